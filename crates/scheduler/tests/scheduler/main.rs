@@ -1,0 +1,5 @@
+//! The scheduler, through its public interface.
+
+mod bench;
+mod failures;
+mod stages;
