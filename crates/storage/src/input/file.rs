@@ -1,0 +1,140 @@
+//! One input file, as it was when it was listed.
+
+use std::fmt::Display;
+use std::fs::{self, File, Metadata};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{self, Path, PathBuf};
+use std::sync::Arc;
+
+use firesteel_base::{Error, ErrorKind, PathContext, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::Codec;
+use crate::location::any_path;
+
+/// A file that a job reads.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InputFile {
+    /// Where the bytes are. It is absolute, so that it holds in any working directory.
+    #[serde(with = "any_path")]
+    pub path: PathBuf,
+    /// The file as the user knows it, for messages. Its suffix chooses the codec.
+    #[serde(with = "any_path")]
+    pub name: PathBuf,
+    /// The length in bytes.
+    pub len: u64,
+    /// The time of the last change, in nanoseconds since 1970.
+    pub modified: i128,
+    pub(super) stream: bool,
+}
+
+impl InputFile {
+    pub(super) fn new(path: PathBuf, name: PathBuf, found: &Metadata) -> Self {
+        let stream = !found.is_file();
+        Self { path, name, len: found.len(), modified: modified(found), stream }
+    }
+
+    /// Whether this is a FIFO, a device, `/dev/stdin`, a `/proc` file or the like. Its length is
+    /// unknown or it cannot be read twice, so it must go through [`spool`] first.
+    pub fn is_stream(&self) -> bool {
+        self.stream
+    }
+
+    /// The codec that the file's suffix names.
+    pub fn codec(&self) -> Option<Codec> {
+        Codec::for_path(&self.name)
+    }
+
+    /// Whether reading can start in the middle of the file.
+    pub fn is_splittable(&self) -> bool {
+        !self.stream && self.codec().is_none()
+    }
+
+    /// An error that names this file. If the file changed, that is given as the cause instead,
+    /// since a change explains any malformed data.
+    #[cold]
+    pub(crate) fn error(&self, cause: impl Display) -> Error {
+        self.check_unchanged().err().unwrap_or_else(|| Error::input(&self.name, cause))
+    }
+
+    /// Like [`Self::error`], but passes on an error that names the file already.
+    #[cold]
+    pub(crate) fn io_error(&self, error: io::Error, data: impl Display) -> Error {
+        error.downcast().unwrap_or_else(|error| {
+            self.error(format_args!("it is cut short, corrupt or not {data} data ({error})"))
+        })
+    }
+
+    pub(crate) fn check_unchanged(&self) -> Result<()> {
+        match fs::metadata(&self.path) {
+            Ok(now) if now.len() == self.len && modified(&now) == self.modified => Ok(()),
+            Ok(_) => Err(self.changed("")),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                Err(self.changed(", and is gone"))
+            }
+            Err(error) => Err(Error::input(&self.name, error)),
+        }
+    }
+
+    fn changed(&self, detail: &str) -> Error {
+        Error::input(&self.name, format_args!("it changed after the job listed it{detail}"))
+    }
+}
+
+fn modified(found: &Metadata) -> i128 {
+    i128::from(found.mtime()) * 1_000_000_000 + i128::from(found.mtime_nsec())
+}
+
+/// Copies a stream into a new private file in `dir`, which the caller deletes with `dir`.
+/// Messages about the copy name `shown_as`.
+pub fn spool(mut reader: impl Read, dir: &Path, shown_as: &Path) -> Result<InputFile> {
+    let dir = path::absolute(dir).cannot("find", dir)?;
+    let scratch = tempfile::Builder::new().prefix("input-").tempfile_in(&dir);
+    let mut scratch = scratch.cannot("create a file in", &dir)?;
+    let mut buffer = vec![0; 128 << 10];
+    loop {
+        match reader.read(&mut buffer) {
+            Ok(0) => break,
+            Ok(len) => scratch.as_file_mut().write_all(&buffer[..len]).cannot("write to", &dir)?,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => {
+                return Err(error.downcast().unwrap_or_else(|e| Error::input(shown_as, e)));
+            }
+        }
+    }
+    let (file, path) = scratch.keep().map_err(|error| Error::new(ErrorKind::Io, error))?;
+    let found = file.metadata().cannot("read", &path)?;
+    Ok(InputFile::new(path, shown_as.to_owned(), &found))
+}
+
+/// The stored bytes of a file from some offset to its listed length. Errors name the file.
+pub(crate) struct FileBytes {
+    file: Arc<InputFile>,
+    handle: File,
+    offset: u64,
+}
+
+impl FileBytes {
+    pub fn open(file: &Arc<InputFile>, offset: u64) -> Result<Self> {
+        if file.stream {
+            return Err(Error::input(&file.name, "it is a stream, and was not spooled"));
+        }
+        file.check_unchanged()?;
+        let handle = File::open(&file.path).map_err(|error| file.error(error))?;
+        Ok(Self { file: Arc::clone(file), handle, offset })
+    }
+}
+
+impl Read for FileBytes {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let wanted = self.file.len.saturating_sub(self.offset).min(buffer.len() as u64) as usize;
+        if wanted > 0 {
+            match self.handle.read_exact_at(&mut buffer[..wanted], self.offset) {
+                Ok(()) => self.offset += wanted as u64,
+                Err(error) => return Err(self.file.error(error).into()),
+            }
+        }
+        Ok(wanted)
+    }
+}

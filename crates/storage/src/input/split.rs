@@ -1,0 +1,47 @@
+//! Byte ranges of files, each read by one task.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::InputFile;
+
+/// A range of a file's stored bytes. Each format says which records belong to it, in such a way
+/// that ranges that tile a file give every record exactly once.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Split {
+    /// The file.
+    pub file: Arc<InputFile>,
+    /// The offset of the first byte.
+    pub start: u64,
+    /// The number of bytes.
+    pub len: u64,
+}
+
+impl Split {
+    /// All of `file`.
+    pub fn whole(file: impl Into<Arc<InputFile>>) -> Self {
+        let file = file.into();
+        Self { start: 0, len: file.len, file }
+    }
+
+    /// The offset just past the last byte.
+    pub fn end(&self) -> u64 {
+        self.start + self.len
+    }
+}
+
+/// Cuts splits of `split_size` from a file while more than 1.1 times that size remains, as Hadoop
+/// does. The rest is the last split. A file that is empty or not splittable is one split.
+pub fn cut(file: impl Into<Arc<InputFile>>, split_size: u64) -> impl Iterator<Item = Split> {
+    let file = file.into();
+    let size = if file.is_splittable() { split_size.max(1) } else { u64::MAX };
+    let mut next = Some(0);
+    std::iter::from_fn(move || {
+        let start = next?;
+        let rest = file.len - start;
+        let is_last = rest as f64 / size as f64 <= 1.1;
+        next = (!is_last).then(|| start + size);
+        Some(Split { file: Arc::clone(&file), start, len: if is_last { rest } else { size } })
+    })
+}

@@ -1,0 +1,47 @@
+//! Firesteel's files: listing, splits, record formats, codecs and output commit.
+//!
+//! Input goes from a pattern to files ([`list`]), to splits ([`cut`]), to records
+//! ([`LineReader`]). Output goes from parts ([`PartWriter`]) to attempts ([`AttemptOutput`]) to a
+//! folder that appears whole or not at all ([`JobOutput`]).
+//!
+//! ```
+//! use std::io::Write;
+//! use firesteel_storage::{JobOutput, LineOptions, LineReader, ListOptions, cut, list};
+//!
+//! # let scratch = tempfile::tempdir()?;
+//! # let folder = scratch.path().join("out");
+//! let mut job = JobOutput::set_up(&folder)?;
+//! let attempt = job.staging().attempt(0);
+//! let mut part = attempt.create("part-00000")?;
+//! part.write_all(b"flint\nsteel\n")?;
+//! part.finish()?;
+//! job.commit_attempt(attempt.finish()?)?;
+//! job.commit()?;
+//!
+//! let mut offsets = Vec::new();
+//! for split in list(&folder, &ListOptions::default())?.into_iter().flat_map(|file| cut(file, 4)) {
+//!     let mut lines = LineReader::open(&split, &LineOptions::default())?;
+//!     while let Some((offset, _line)) = lines.next_line()? {
+//!         offsets.push(offset);
+//!     }
+//! }
+//! assert_eq!(offsets, [0, 6]);
+//! # Ok::<(), firesteel_base::Error>(())
+//! ```
+
+mod codec;
+mod format;
+mod input;
+mod location;
+mod output;
+
+pub use codec::Codec;
+pub use format::DEFAULT_MAX_RECORD;
+pub use format::lines::{LineOptions, LineReader};
+pub use input::file::{InputFile, spool};
+pub use input::list::{ListOptions, Subfolders, list};
+pub use input::split::{Split, cut};
+pub use location::local_path;
+pub use output::attempt::{AttemptOutput, FinishedAttempt, Staging};
+pub use output::job::JobOutput;
+pub use output::part::PartWriter;
