@@ -1,8 +1,9 @@
 //! Firesteel's files: listing, splits, record formats, codecs and output commit.
 //!
 //! Input goes from a pattern to files ([`list`]), to splits ([`cut`]), to records
-//! ([`LineReader`]). Output goes from parts ([`PartWriter`]) to attempts ([`AttemptOutput`]) to a
-//! folder that appears whole or not at all ([`JobOutput`]).
+//! ([`LineReader`], [`KeyValueReader`], [`FixedReader`], [`SequenceReader`]). Output goes from
+//! parts ([`PartWriter`]) to attempts ([`AttemptOutput`]) to a folder that
+//! appears whole or not at all ([`JobOutput`]).
 //!
 //! ```
 //! use std::io::Write;
@@ -35,9 +36,15 @@ mod input;
 mod location;
 mod output;
 
-pub use codec::Codec;
-pub use format::DEFAULT_MAX_RECORD;
+pub use codec::{Codec, Encoder};
+pub use format::fixed::FixedReader;
 pub use format::lines::{LineOptions, LineReader};
+pub use format::sequence::header::{SequenceCompression, SequenceHeader};
+pub use format::sequence::reader::SequenceReader;
+pub use format::sequence::writer::SequenceWriter;
+pub use format::text::{KeyValueReader, cut_lines};
+pub use format::writable::{Writable, WritableType};
+pub use format::{DEFAULT_MAX_RECORD, Pair};
 pub use input::file::{InputFile, spool};
 pub use input::list::{ListOptions, Subfolders, list};
 pub use input::split::{Split, cut};

@@ -73,7 +73,7 @@ impl LineReader {
         let text_start = match split.start {
             0 => find_text_start(&mut window)?,
             _ => {
-                let head = Split { start: 0, len: 0, ..split.clone() };
+                let head = Split::new(split.file.clone(), 0, 0);
                 find_text_start(&mut Window::open(&head, 0)?)?
             }
         };
@@ -86,7 +86,7 @@ impl LineReader {
             ends: Ends::new(),
             used: 0,
             batch: 0,
-            offset: 0,
+            offset: split.start,
             trim: delimiter.len(),
             trim_cr: options.delimiter.is_none(),
             max_len: options.max_len,
@@ -96,7 +96,7 @@ impl LineReader {
             done: false,
             window,
         };
-        if split.start > 0 {
+        if split.start > 0 && !split.exact {
             reader.skip_to_first_line(split.start)?;
         }
         Ok(reader)
@@ -115,6 +115,11 @@ impl LineReader {
             self.check_len(offset, end)?;
         }
         Ok(Some((offset, trimmed(self.window.take_to(end), self.trim, self.trim_cr))))
+    }
+
+    /// The offset at which the next line starts.
+    pub fn offset(&self) -> u64 {
+        self.offset
     }
 
     /// The file that is being read.

@@ -5,7 +5,14 @@ use firesteel_base::Error;
 use crate::InputFile;
 
 mod delimiter;
+pub mod fixed;
 pub mod lines;
+pub mod sequence;
+pub mod text;
+pub mod writable;
+
+/// A record's offset in its file, its key and its value.
+pub type Pair<T> = (u64, T, T);
 
 /// The most bytes in one record, unless the user allows more.
 pub const DEFAULT_MAX_RECORD: usize = 256 << 20;

@@ -48,7 +48,7 @@ impl InputFile {
 
     /// Whether reading can start in the middle of the file.
     pub fn is_splittable(&self) -> bool {
-        !self.stream && self.codec().is_none()
+        !self.stream && matches!(self.codec(), None | Some(Codec::Bzip2))
     }
 
     /// An error that names this file. If the file changed, that is given as the cause instead,
@@ -60,9 +60,10 @@ impl InputFile {
 
     /// Like [`Self::error`], but passes on an error that names the file already.
     #[cold]
-    pub(crate) fn io_error(&self, error: io::Error, data: impl Display) -> Error {
+    pub(crate) fn decoding_error(&self, error: io::Error, codec: Codec) -> Error {
+        let codec = codec.name();
         error.downcast().unwrap_or_else(|error| {
-            self.error(format_args!("it is cut short, corrupt or not {data} data ({error})"))
+            self.error(format_args!("it is cut short, corrupt or not {codec} data ({error})"))
         })
     }
 

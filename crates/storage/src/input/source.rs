@@ -1,41 +1,63 @@
-//! The decoded bytes from the start of a split to the end of its file.
+//! The bytes from the start of a split to the end of its file.
 
 use std::io::{self, BufReader, Read};
 
 use firesteel_base::Result;
 
 use super::file::FileBytes;
-use crate::Split;
+use crate::codec::bzip2_split::Bzip2Split;
+use crate::{Codec, Split};
 
 /// Readers go on past the end of their split to finish a record, so a source does not stop there.
 pub trait Source: Read + Send {
-    /// The offset at which the split ends, counted in the bytes that this source gives.
-    fn split_end(&self) -> u64;
+    /// How many of this source's bytes are the split's own. `None` means all that it has given.
+    fn own_len(&self) -> Option<u64>;
 }
 
-pub fn open(split: &Split) -> Result<Box<dyn Source>> {
+/// Opens `split`, and decodes it with `codec`.
+pub fn open(split: &Split, codec: Option<Codec>) -> Result<Box<dyn Source>> {
     let file = &split.file;
-    let bytes = FileBytes::open(file, split.start)?;
-    Ok(match file.codec().filter(|_| file.len > 0) {
-        None => Box::new(EndingAt(split.end(), bytes)),
-        Some(_) if split.start > 0 => Box::new(EndingAt(0, io::empty())),
-        Some(codec) => {
-            let bytes = BufReader::with_capacity(file.len.min(64 << 10) as usize, bytes);
-            Box::new(EndingAt(u64::MAX, codec.decoder(bytes)?))
-        }
+    let Some(codec) = codec.filter(|_| file.len > 0) else {
+        let bytes = FileBytes::open(file, split.start)?;
+        return Ok(match split.exact {
+            true => Box::new(Bytes(bytes.take(split.len), None)),
+            false => Box::new(Bytes(bytes, Some(split.len))),
+        });
+    };
+    let decode_all = || -> Result<_> {
+        let capacity = file.len.min(64 << 10) as usize;
+        Ok(codec.decoder(BufReader::with_capacity(capacity, FileBytes::open(file, 0)?))?)
+    };
+    Ok(if split.exact {
+        let mut bytes = decode_all()?;
+        io::copy(&mut (&mut bytes).take(split.start), &mut io::sink())
+            .map_err(|error| file.decoding_error(error, codec))?;
+        Box::new(Bytes(bytes.take(split.len), None))
+    } else if codec == Codec::Bzip2 && split.len < file.len {
+        Box::new(Bzip2Split::new(FileBytes::open(file, split.start)?, split.start..split.end()))
+    } else if split.start == 0 {
+        Box::new(Bytes(decode_all()?, None))
+    } else {
+        Box::new(Bytes(io::empty(), None))
     })
 }
 
-struct EndingAt<R>(u64, R);
+struct Bytes<R>(R, Option<u64>);
 
-impl<R: Read> Read for EndingAt<R> {
+impl<R: Read> Read for Bytes<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.1.read(buffer)
+        self.0.read(buffer)
     }
 }
 
-impl<R: Read + Send> Source for EndingAt<R> {
-    fn split_end(&self) -> u64 {
-        self.0
+impl<R: Read + Send> Source for Bytes<R> {
+    fn own_len(&self) -> Option<u64> {
+        self.1
+    }
+}
+
+impl Source for Bzip2Split<FileBytes> {
+    fn own_len(&self) -> Option<u64> {
+        self.own_len()
     }
 }

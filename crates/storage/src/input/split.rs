@@ -16,13 +16,21 @@ pub struct Split {
     pub start: u64,
     /// The number of bytes.
     pub len: u64,
+    /// Whether the range holds whole lines and counts decoded bytes, as those of
+    /// [`cut_lines`](crate::cut_lines) do.
+    pub exact: bool,
 }
 
 impl Split {
+    /// The `len` bytes of `file` from `start`.
+    pub fn new(file: impl Into<Arc<InputFile>>, start: u64, len: u64) -> Self {
+        Self { file: file.into(), start, len, exact: false }
+    }
+
     /// All of `file`.
     pub fn whole(file: impl Into<Arc<InputFile>>) -> Self {
         let file = file.into();
-        Self { start: 0, len: file.len, file }
+        Self { start: 0, len: file.len, exact: false, file }
     }
 
     /// The offset just past the last byte.
@@ -42,6 +50,6 @@ pub fn cut(file: impl Into<Arc<InputFile>>, split_size: u64) -> impl Iterator<It
         let rest = file.len - start;
         let is_last = rest as f64 / size as f64 <= 1.1;
         next = (!is_last).then(|| start + size);
-        Some(Split { file: Arc::clone(&file), start, len: if is_last { rest } else { size } })
+        Some(Split::new(Arc::clone(&file), start, if is_last { rest } else { size }))
     })
 }

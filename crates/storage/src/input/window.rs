@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use firesteel_base::Result;
+use firesteel_base::{Error, Result};
 
 use super::source::{self, Source};
 use crate::{Codec, InputFile, Split};
@@ -24,7 +24,9 @@ pub struct Window {
     filled: usize,
     /// The offset in the file of the buffer's first byte.
     base: u64,
+    split_start: u64,
     look_back: usize,
+    codec: Option<Codec>,
     read_size: usize,
     source: Box<dyn Source>,
     file: Arc<InputFile>,
@@ -33,14 +35,25 @@ pub struct Window {
 impl Window {
     /// Opens a window at the start of `split` that keeps `look_back` bytes behind its cursor.
     pub fn open(split: &Split, look_back: usize) -> Result<Self> {
+        Self::with_codec(split, look_back, split.file.codec())
+    }
+
+    /// Opens a window on the bytes as they are stored, whatever the file's suffix.
+    pub fn open_stored(split: &Split) -> Result<Self> {
+        Self::with_codec(split, 0, None)
+    }
+
+    fn with_codec(split: &Split, look_back: usize, codec: Option<Codec>) -> Result<Self> {
         Ok(Self {
             buffer: Vec::new(),
             cursor: 0,
             filled: 0,
             base: split.start,
+            split_start: split.start,
             look_back,
+            codec,
             read_size: split.len.clamp(MIN_READ as u64, MAX_READ as u64) as usize,
-            source: source::open(split)?,
+            source: source::open(split, codec)?,
             file: Arc::clone(&split.file),
         })
     }
@@ -62,7 +75,7 @@ impl Window {
 
     /// The offset at which the split ends. It may be `u64::MAX` until the window gets there.
     pub fn split_end(&self) -> u64 {
-        self.source.split_end()
+        self.source.own_len().map_or(u64::MAX, |len| self.split_start + len)
     }
 
     /// The bytes that have been read from `offset` on, which may be in the look-back.
@@ -81,6 +94,33 @@ impl Window {
     pub fn take_to(&mut self, offset: u64) -> &[u8] {
         let start = std::mem::replace(&mut self.cursor, (offset - self.base) as usize);
         &self.buffer[start..self.cursor]
+    }
+
+    /// Moves the cursor over `len` bytes that have been read, and gives them.
+    #[inline]
+    pub fn take(&mut self, len: usize) -> &[u8] {
+        self.take_to(self.offset() + len as u64)
+    }
+
+    /// Reads and takes `len` bytes. The end of the file is an error.
+    #[inline]
+    pub fn read(&mut self, len: usize) -> Result<&[u8]> {
+        if self.fill_to(len)? { Ok(self.take(len)) } else { Err(self.cut_short()) }
+    }
+
+    #[inline]
+    pub fn read_array<const N: usize>(&mut self) -> Result<[u8; N]> {
+        self.read(N).map(|bytes| std::array::from_fn(|index| bytes[index]))
+    }
+
+    #[cold]
+    pub fn cut_short(&self) -> Error {
+        self.file.error(format_args!("it is cut short or corrupt after offset {}", self.offset()))
+    }
+
+    #[cold]
+    pub fn malformed(&self, what: &str) -> Error {
+        self.file.error(format_args!("the {what} before offset {} is malformed", self.offset()))
     }
 
     /// Reads until [`Self::rest`] has `len` bytes. Gives false if the file ends first.
@@ -108,9 +148,13 @@ impl Window {
         if self.buffer.len() < end {
             self.buffer.resize(end, 0);
         }
-        let len = self.source.read(&mut self.buffer[self.filled..end]).map_err(|error| {
-            self.file.io_error(error, self.file.codec().map_or("plain", Codec::name))
-        })?;
+        let len =
+            self.source.read(&mut self.buffer[self.filled..end]).map_err(|error| {
+                match self.codec {
+                    Some(codec) => self.file.decoding_error(error, codec),
+                    None => error.into(),
+                }
+            })?;
         self.filled += len;
         if len == self.read_size {
             self.read_size = MAX_READ.min(2 * len);

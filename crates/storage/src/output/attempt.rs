@@ -11,8 +11,8 @@ use firesteel_base::{Error, Result};
 use serde::{Deserialize, Serialize};
 
 use super::SUCCESS;
-use crate::PartWriter;
 use crate::location::any_path;
+use crate::{Codec, PartWriter};
 
 /// Where a job's tasks write until it commits.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -52,6 +52,11 @@ struct Created {
 impl AttemptOutput {
     /// Creates the file `name` of the output. It may be in a subfolder, as in `2024/part-00000`.
     pub fn create(&self, name: &str) -> Result<PartWriter> {
+        self.create_with(name, None)
+    }
+
+    /// Like [`Self::create`]. With a codec, the file is compressed and its name gets the suffix.
+    pub fn create_with(&self, name: &str, codec: Option<Codec>) -> Result<PartWriter> {
         let refuse = |why| {
             let folder = &self.staging.name;
             Err(Error::invalid(format_args!("cannot create {name:?} in {folder:?}: {why}")))
@@ -63,15 +68,16 @@ impl AttemptOutput {
         {
             return refuse("the name must be that of a file inside the folder, and not _SUCCESS");
         }
+        let name = [name, codec.map_or("", Codec::suffix)].concat();
         let mut files = self.files.borrow_mut();
-        if files.contains_key(name) {
+        if files.contains_key(&name) {
             return refuse("this task has created it already");
         }
         let (index, finished) = (files.len(), Arc::default());
         let path = self.staging.file_path(self.id, index);
         let writer =
-            PartWriter::create(&path, self.staging.name.join(name), Arc::clone(&finished))?;
-        files.insert(name.to_owned(), Created { index, finished });
+            PartWriter::create(&path, self.staging.name.join(&name), codec, Arc::clone(&finished))?;
+        files.insert(name, Created { index, finished });
         Ok(writer)
     }
 

@@ -8,25 +8,37 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use firesteel_base::{PathContext, Result};
 
+use crate::{Codec, Encoder};
+
 const BUFFER: usize = 256 << 10;
 const WRITE_BACK_STEP: u64 = 8 << 20;
 
 /// A buffered writer of one output file. Its errors name the file.
 pub struct PartWriter {
-    buffer: BufWriter<PartFile>,
+    buffer: BufWriter<Encoder<PartFile>>,
     finished: Arc<AtomicBool>,
 }
 
 impl PartWriter {
-    pub(super) fn create(path: &Path, name: PathBuf, finished: Arc<AtomicBool>) -> Result<Self> {
+    pub(super) fn create(
+        path: &Path,
+        name: PathBuf,
+        codec: Option<Codec>,
+        finished: Arc<AtomicBool>,
+    ) -> Result<Self> {
         let file = File::create_new(path).cannot("create", &name)?;
         let file = PartFile { file, name, len: 0, written_back: 0, failure: None };
+        let file = match codec {
+            Some(codec) => codec.encoder(file)?,
+            None => Encoder::plain(file),
+        };
         Ok(Self { buffer: BufWriter::with_capacity(BUFFER, file), finished })
     }
 
     /// Writes what is buffered and syncs the data. Gives the length of the file.
     pub fn finish(self) -> Result<u64> {
-        let len = self.buffer.into_inner().map_err(|error| error.into_error())?.sync()?;
+        let encoder = self.buffer.into_inner().map_err(|error| error.into_error())?;
+        let len = encoder.finish()?.sync()?;
         self.finished.store(true, Ordering::Release);
         Ok(len)
     }

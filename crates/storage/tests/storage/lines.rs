@@ -128,7 +128,7 @@ fn a_huge_file_without_newlines_is_refused_without_reading_it() {
     let split = Split::whole(crate::listed(&dir.path().join("huge")));
     let options = LineOptions { max_len: 1 << 20, ..LineOptions::default() };
     assert_fails(split_lines(&split, &options), &["huge", "offset 0"]);
-    let middle = Split { start: 1 << 30, len: 2 << 20, ..split };
+    let middle = Split::new(split.file, 1 << 30, 2 << 20);
     assert_eq!(split_lines(&middle, &options).unwrap(), []);
 }
 

@@ -1,16 +1,49 @@
 //! Storage, through its public interface and on real files.
 
+mod codecs;
 mod commit;
+mod damage;
 mod lines;
 mod listing;
+mod records;
+mod sequence;
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use firesteel_base::Result;
-use firesteel_storage::{InputFile, LineOptions, LineReader, ListOptions, Split, cut, list};
+use firesteel_storage::{Codec, InputFile, LineOptions, LineReader, ListOptions, Split, cut, list};
 
 type Lines = Vec<(u64, Vec<u8>)>;
+
+fn fixture(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/conformance/formats").join(name)
+}
+
+fn json(path: &Path) -> serde_json::Value {
+    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
+}
+
+/// Checks that `read` gives each of the recorded `splits` the records that Hadoop gave it.
+fn assert_splits<T: PartialEq>(
+    file: &InputFile,
+    splits: &serde_json::Value,
+    records: &[T],
+    read: impl Fn(&Split) -> Vec<T>,
+) {
+    for split in splits.as_array().unwrap() {
+        let [start, len, first, count] =
+            ["start", "length", "first_record", "records"].map(|key| split[key].as_u64().unwrap());
+        let found = read(&Split::new(file.clone(), start, len));
+        assert!(found == records[first as usize..][..count as usize], "{:?} {split}", file.name);
+    }
+}
+
+fn compressed(codec: Codec, bytes: &[u8]) -> Vec<u8> {
+    let mut coded = Vec::new();
+    codec.compress(bytes, &mut coded).unwrap();
+    coded
+}
 
 fn listed(path: &Path) -> InputFile {
     let [file] = list(path, &ListOptions::default()).unwrap().try_into().unwrap();
