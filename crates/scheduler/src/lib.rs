@@ -36,18 +36,22 @@
 //! assert!(scheduler.is_idle());
 //! ```
 
+mod backlog;
+mod cache;
 mod cluster;
 mod config;
 mod ids;
 mod lineage;
 mod protocol;
+mod queue;
 mod scheduler;
 mod shuffle;
 mod spec;
 mod stage;
+mod timers;
 
-pub use config::Config;
+pub use config::{Config, Exclusion, Speculation};
 pub use ids::{AttemptId, ExecutorId, JobId, NodeId, RddId, ShuffleId, StageId};
-pub use protocol::{Action, Event, Task, TaskKind};
+pub use protocol::{Action, Event, Selector, Task, TaskKind};
 pub use scheduler::Scheduler;
-pub use spec::{Dependency, JobSpec, MAX_PARTITIONS, Mapping, RddSpec};
+pub use spec::{Dependency, JobSpec, MAX_PARTITIONS, Mapping, Place, Pool, RddSpec};

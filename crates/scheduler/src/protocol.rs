@@ -17,9 +17,16 @@ pub enum Event {
         /// The error that it ends with.
         reason: Error,
     },
+    /// Some active jobs are no longer wanted.
+    JobsCancelled {
+        /// Which.
+        jobs: Selector,
+        /// The error that they end with.
+        reason: Error,
+    },
     /// An attempt ended well. [`Action::Deliver`], [`Action::MapOutputAccepted`] or
-    /// [`Action::Discard`] follows, unless [`Scheduler::task`](crate::Scheduler::task) no longer
-    /// knew the attempt.
+    /// [`Action::Discard`] follows, in a barrier stage when the gang ends, unless
+    /// [`Scheduler::task`](crate::Scheduler::task) no longer knew the attempt.
     TaskSucceeded {
         /// The attempt.
         attempt: AttemptId,
@@ -32,6 +39,17 @@ pub enum Event {
         attempt: AttemptId,
         /// Why. Its kind decides what follows.
         error: Error,
+    },
+    /// An attempt is getting on. See [`Config::task_timeout`](crate::Config::task_timeout).
+    TaskProgressed(AttemptId),
+    /// An attempt in a barrier stage waits for [`Action::BarrierReleased`].
+    BarrierReached {
+        /// The attempt.
+        attempt: AttemptId,
+        /// How many barriers it has passed.
+        round: u32,
+        /// What it gives to `all_gather`, or `None` in `barrier`.
+        message: Option<Vec<u8>>,
     },
     /// An executor is ready for tasks.
     ExecutorAdded {
@@ -49,10 +67,50 @@ pub enum Event {
         /// The error that its attempts fail with.
         reason: Error,
     },
+    /// An executor is alive. See [`Config::executor_timeout`](crate::Config::executor_timeout).
+    Heartbeat(ExecutorId),
+    /// A node is gone, with its executors, map output and cached blocks.
+    NodeLost {
+        /// The node.
+        node: NodeId,
+        /// The error that its attempts fail with.
+        reason: Error,
+    },
+    /// An attempt, whose end is not yet reported, put a block into its node's store.
+    BlockCached {
+        /// The attempt.
+        attempt: AttemptId,
+        /// The cached RDD.
+        rdd: RddId,
+        /// The partition.
+        partition: u32,
+    },
+    /// A node no longer has a cached block, in memory or on disk.
+    BlockEvicted {
+        /// The node.
+        node: NodeId,
+        /// The cached RDD.
+        rdd: RddId,
+        /// The partition.
+        partition: u32,
+    },
+    /// An RDD is no longer cached, and its blocks are gone.
+    CacheDropped(RddId),
     /// No future job will read this shuffle. It is forgotten once no current job may.
     ShuffleDropped(ShuffleId),
     /// Time passed. See [`Scheduler::next_deadline`](crate::Scheduler::next_deadline).
     Tick,
+}
+
+/// Picks out jobs.
+#[derive(Clone, Debug)]
+pub enum Selector {
+    /// All of them.
+    All,
+    /// Those in this group.
+    Group(String),
+    /// Those with this tag.
+    Tag(String),
 }
 
 /// Something for the driver to do, in the order given.
@@ -102,6 +160,30 @@ pub enum Action {
         /// The attempt.
         attempt: AttemptId,
     },
+    /// Cached blocks of this RDD must not be read again, even if they have yet to be written.
+    CacheRevoked {
+        /// The cached RDD.
+        rdd: RddId,
+        /// Only blocks from this attempt and later ones count.
+        first_writer: AttemptId,
+    },
+    /// All tasks of a barrier stage, by partition. Their launches come next.
+    GangStarted(Vec<Task>),
+    /// All attempts of a gang have reached the barrier, and may go on.
+    BarrierReleased {
+        /// The gang, by partition.
+        gang: Vec<Task>,
+        /// How many barriers they had passed before.
+        round: u32,
+        /// What each gave to `all_gather`, by partition. It is empty for `barrier`.
+        messages: Vec<Vec<u8>>,
+    },
+    /// This executor fell silent and counts as lost. Make sure that it stops.
+    ExecutorTimedOut(ExecutorId),
+    /// This executor keeps failing, and gets no new tasks for now.
+    ExecutorExcluded(ExecutorId),
+    /// This executor gets tasks again.
+    ExecutorReadmitted(ExecutorId),
     /// A stage's inputs are ready, and its tasks now wait for slots.
     StageStarted {
         /// A job that needs it.

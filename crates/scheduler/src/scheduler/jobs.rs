@@ -1,38 +1,62 @@
 //! How jobs begin and end.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use firesteel_base::{Error, Result};
 
 use super::Scheduler;
 use crate::lineage::Lineage;
-use crate::shuffle::Shuffle;
-use crate::stage::{Owner, Stage, StageKey};
-use crate::{Action, JobId, JobSpec, ShuffleId};
+use crate::shuffle::{Shuffle, Version};
+use crate::stage::{Claim, Owner, Stage, StageKey};
+use crate::{Action, JobId, JobSpec, Pool, Selector, ShuffleId};
 
+#[derive(Default)]
 pub struct Job {
     pub lineage: Lineage,
+    pub pool: Arc<Pool>,
+    group: Option<String>,
+    tags: Vec<String>,
+    /// What its results are computed from.
+    pub basis: Version,
+    pub has_delivered: bool,
+    /// How often its stages have found each map output lost.
+    pub fetch_failures: BTreeMap<(ShuffleId, u32), u32>,
 }
 
 impl Scheduler {
     pub(super) fn submit(&mut self, spec: JobSpec) {
-        let JobSpec { id: job, lineage, partitions } = spec;
+        let JobSpec { id: job, lineage, mut partitions, pool, group, tags } = spec;
         if self.jobs.contains_key(&job) || self.undrained.contains_key(&job) {
             return;
         }
-        let lineage = match Lineage::new(lineage).and_then(|it| self.admit(it, &partitions)) {
+        partitions.sort_unstable();
+        partitions.dedup();
+        let lineage = match Lineage::new(lineage) {
             Ok(lineage) if !partitions.is_empty() => lineage,
             nothing_to_run => return self.announce_end(job, nothing_to_run.map(drop)),
         };
+        if let Err(error) = self.admit(&lineage, &partitions) {
+            return self.announce_end(job, Err(error));
+        }
         for (id, rdd) in lineage.shuffles() {
             self.shuffles.entry(id).or_insert_with(|| Shuffle::new(rdd)).jobs += 1;
         }
-        let owner = Owner { rank: self.next_rank, job };
+        for rdd in lineage.cached() {
+            self.caches.entry(rdd).or_default();
+        }
+        let pool = Arc::new(pool);
+        let claim =
+            Claim { owner: Owner { rank: self.next_rank, job }, stage: StageKey::Result(job) };
         self.next_rank += 1;
-        let stage = Stage::new(owner, lineage.last().id, partitions.into_iter());
-        self.jobs.insert(job, Job { lineage });
-        self.open(StageKey::Result(job), stage);
+        self.stages
+            .insert(claim.stage, Stage::new(claim, pool.clone(), lineage.last(), partitions));
+        self.unsettled.insert(claim.stage);
+        self.jobs.insert(job, Job { lineage, pool, group, tags, ..Job::default() });
+        self.roll_back(job);
     }
 
-    fn admit(&self, lineage: Lineage, partitions: &[u32]) -> Result<Lineage> {
+    fn admit(&self, lineage: &Lineage, partitions: &[u32]) -> Result<()> {
         let count = lineage.last().partitions;
         if let Some(partition) = partitions.iter().find(|&&partition| partition >= count) {
             let cause = format_args!("there is no partition {partition}: the RDD has {count}");
@@ -40,15 +64,30 @@ impl Scheduler {
         }
         for (id, rdd) in lineage.shuffles() {
             let known = self.shuffles.get(&id);
-            if known.is_some_and(|known| (known.rdd, known.maps) != (rdd.id, rdd.partitions)) {
+            let parent = (rdd.id, rdd.partitions, rdd.barrier);
+            if known.is_some_and(|known| (known.rdd, known.maps, known.barrier) != parent) {
                 return Err(Error::invalid(format_args!("shuffle {id} had another parent before")));
             }
+            if !known.is_some_and(Shuffle::is_complete) {
+                self.admit_gang(lineage, rdd, rdd.partitions as usize)?;
+            }
         }
-        Ok(lineage)
+        self.admit_gang(lineage, lineage.last(), partitions.len())
+    }
+
+    pub(super) fn cancel(&mut self, selector: &Selector, reason: &Error) {
+        let selected = self.jobs.iter().filter(|(_, job)| match selector {
+            Selector::All => true,
+            Selector::Group(group) => job.group.as_ref() == Some(group),
+            Selector::Tag(tag) => job.tags.contains(tag),
+        });
+        for job in selected.map(|(&id, _)| id).collect::<Vec<_>>() {
+            self.end_job(job, Err(reason.clone()));
+        }
     }
 
     pub(super) fn end_job(&mut self, job: JobId, result: Result<()>) {
-        let Some(Job { lineage }) = self.jobs.remove(&job) else { return };
+        let Some(Job { lineage, .. }) = self.jobs.remove(&job) else { return };
         self.close(StageKey::Result(job));
         for (id, _) in lineage.shuffles() {
             self.shuffle(id).jobs -= 1;
@@ -75,15 +114,6 @@ impl Scheduler {
             if !self.jobs.contains_key(&job) {
                 self.emit(Action::JobDrained { job });
             }
-        }
-    }
-
-    pub(super) fn drop_shuffle(&mut self, id: ShuffleId) {
-        let Some(shuffle) = self.shuffles.get_mut(&id) else { return };
-        shuffle.dropped = true;
-        if shuffle.jobs == 0 {
-            self.close(StageKey::Map(id));
-            self.shuffles.remove(&id);
         }
     }
 }

@@ -1,6 +1,11 @@
 //! The state machine. Each event changes the facts, and then the stages and slots follow.
 
 mod attempts;
+mod data;
+mod dispatch;
+mod executors;
+mod failures;
+mod gangs;
 mod jobs;
 mod stages;
 
@@ -9,30 +14,37 @@ use std::time::Duration;
 
 use self::attempts::Attempt;
 use self::jobs::Job;
+use crate::cache::Caches;
 use crate::cluster::Cluster;
-use crate::shuffle::Shuffle;
-use crate::stage::{Owner, Stage, StageKey};
+use crate::queue::Queue;
+use crate::shuffle::{Shuffle, Version};
+use crate::stage::{Stage, StageKey};
+use crate::timers::{Timer, Timers};
 use crate::{Action, AttemptId, Config, Event, JobId, ShuffleId, StageId, Task};
 
 /// Turns [`Event`]s into [`Action`]s. See the [crate's example](crate).
 #[derive(Default)]
 pub struct Scheduler {
     config: Config,
+    now: Duration,
     actions: VecDeque<Action>,
+    timers: Timers,
     cluster: Cluster,
 
-    jobs: BTreeMap<JobId, Job>,
     shuffles: BTreeMap<ShuffleId, Shuffle>,
+    caches: Caches,
+
+    jobs: BTreeMap<JobId, Job>,
     stages: BTreeMap<StageKey, Stage>,
     attempts: BTreeMap<AttemptId, Attempt>,
     /// How many result attempts run for each job, active or ended.
     undrained: BTreeMap<JobId, usize>,
+    /// Stages that the current event may have affected.
+    unsettled: BTreeSet<StageKey>,
+    /// Stages that could use a slot.
+    queue: Queue,
 
-    /// Shuffles whose map stage may have to open, close or change its owner.
-    unsettled: BTreeSet<ShuffleId>,
-    /// Stages that could use a slot, in the order in which they get one.
-    queue: BTreeSet<(Owner, StageKey)>,
-
+    version: Version,
     next_rank: u64,
     next_stage: StageId,
     next_attempt: AttemptId,
@@ -45,16 +57,28 @@ impl Scheduler {
     }
 
     /// Takes in an event. `now` is the time since any fixed moment.
-    pub fn handle(&mut self, _now: Duration, event: Event) {
+    pub fn handle(&mut self, now: Duration, event: Event) {
+        self.now = self.now.max(now);
         match event {
             Event::JobSubmitted(spec) => self.submit(spec),
             Event::JobCancelled { job, reason } => self.end_job(job, Err(reason)),
-            Event::TaskSucceeded { attempt, .. } => self.succeed(attempt),
-            Event::TaskFailed { attempt, error } => self.fail(attempt, error),
-            Event::ExecutorAdded { executor, slots, .. } => self.cluster.add(executor, slots),
+            Event::JobsCancelled { jobs, reason } => self.cancel(&jobs, &reason),
+            Event::TaskSucceeded { attempt, digest } => self.succeed(attempt, digest),
+            Event::TaskFailed { attempt, error } => self.fail(attempt, error.kind(), error),
+            Event::TaskProgressed(attempt) => self.watch_attempt(attempt),
+            Event::BarrierReached { attempt, round, message } => self.meet(attempt, round, message),
+            Event::ExecutorAdded { executor, node, slots } => {
+                self.cluster.add(executor, node, slots);
+                self.watch_executor(executor);
+            }
             Event::ExecutorLost { executor, reason } => self.lose_executor(executor, &reason),
+            Event::Heartbeat(executor) => self.watch_executor(executor),
+            Event::NodeLost { node, reason } => self.lose_node(node, &reason),
+            Event::BlockCached { attempt, rdd, partition } => self.cache(attempt, rdd, partition),
+            Event::BlockEvicted { node, rdd, partition } => self.evict(node, rdd, partition),
+            Event::CacheDropped(rdd) => _ = self.caches.remove(&rdd),
             Event::ShuffleDropped(shuffle) => self.drop_shuffle(shuffle),
-            Event::Tick => {}
+            Event::Tick => self.tick(),
         }
         self.settle();
         self.dispatch();
@@ -65,9 +89,10 @@ impl Scheduler {
         self.actions.pop_front()
     }
 
-    /// When to send an [`Event::Tick`], if no other event comes first.
+    /// When an [`Event::Tick`] is due. Only a tick times anything out, so a driver that has fallen
+    /// behind can hand in the heartbeats that it has received first.
     pub fn next_deadline(&self) -> Option<Duration> {
-        None
+        self.timers.next_deadline()
     }
 
     /// The attempt's task, from its launch until its end is reported.
@@ -75,19 +100,42 @@ impl Scheduler {
         self.attempts.get(&attempt).map(|attempt| &attempt.task)
     }
 
-    /// Whether nothing is left of any job, stage or attempt. Map output may be.
+    /// How many tasks lack only a slot, which tells when to add executors.
+    pub fn waiting_tasks(&self) -> usize {
+        let ready = self.stages.values().filter(|stage| stage.awaited.is_empty());
+        ready.map(|stage| stage.backlog.len()).sum()
+    }
+
+    /// Whether nothing is left of any job, stage or attempt. Shuffles and caches may be.
     pub fn is_idle(&self) -> bool {
         self.jobs.is_empty()
             && self.stages.is_empty()
             && self.attempts.is_empty()
             && self.undrained.is_empty()
-            && self.queue.is_empty()
+            && self.queue.is_unused()
+            && self.cluster.slots().free == self.cluster.slots().usable
             && self.shuffles.values().all(|shuffle| shuffle.jobs == 0 && shuffle.readers.is_empty())
     }
 
-    /// Whether it is idle, and remembers no data either.
+    /// Whether it is idle, and remembers no shuffle or cache either.
     pub fn is_empty(&self) -> bool {
-        self.is_idle() && self.shuffles.is_empty()
+        self.is_idle() && self.shuffles.is_empty() && self.caches.is_empty()
+    }
+
+    fn tick(&mut self) {
+        while let Some(timer) = self.timers.pop_due(self.now) {
+            match timer {
+                Timer::ExecutorSilence(executor) => self.time_out_executor(executor),
+                Timer::AttemptSilence(attempt) => self.time_out_attempt(attempt),
+                Timer::Readmission(executor) => self.readmit(executor),
+                Timer::Gang(key) => self.time_out_gang(key),
+                Timer::Offer(_) => {}
+            }
+        }
+    }
+
+    fn start_timer(&mut self, timer: Timer, wait: Duration) {
+        self.timers.set(timer, self.now.saturating_add(wait));
     }
 
     fn emit(&mut self, action: Action) {

@@ -66,6 +66,7 @@ impl Bench {
             match &action {
                 Action::Launch(task) => self.running.push(*task),
                 Action::Kill { attempt, .. } => self.killed.push(*attempt),
+                Action::ExecutorTimedOut(id) => self.running.retain(|task| task.executor != *id),
                 Action::JobEnded { job, result } => {
                     assert!(self.ended.insert(job.0, result.clone()).is_none());
                 }
@@ -92,6 +93,26 @@ impl Bench {
         self.running.retain(|task| task.executor.0 != executor);
         let reason = Error::new(ErrorKind::ExecutorLost, "it died");
         self.send(Event::ExecutorLost { executor: ExecutorId(executor), reason });
+    }
+
+    /// Its executor must have the same number.
+    pub fn lose_node(&mut self, node: u32) {
+        self.running.retain(|task| task.executor.0 != node);
+        let reason = Error::new(ErrorKind::ExecutorLost, "it died");
+        self.send(Event::NodeLost { node: NodeId(node), reason });
+    }
+
+    /// Jumps to the next deadline, and gives the time in milliseconds.
+    #[track_caller]
+    pub fn tick(&mut self) -> u128 {
+        self.now = self.scheduler.next_deadline().unwrap();
+        self.send(Event::Tick);
+        self.now.as_millis()
+    }
+
+    #[track_caller]
+    pub fn executor(&self, name: &str) -> u32 {
+        self.task(name).executor.0
     }
 
     /// The names of the attempts that run, oldest first. Killed ones end in `!`.
@@ -122,6 +143,18 @@ impl Bench {
             let attempt = self.take(name);
             self.send(Event::TaskSucceeded { attempt, digest: None });
         }
+    }
+
+    #[track_caller]
+    pub fn succeed_with(&mut self, name: &str, digest: u64) {
+        let attempt = self.take(name);
+        self.send(Event::TaskSucceeded { attempt, digest: Some(digest) });
+    }
+
+    #[track_caller]
+    pub fn cache(&mut self, name: &str, rdd: u64) {
+        let Task { attempt, partition, .. } = self.task(name);
+        self.send(Event::BlockCached { attempt, rdd: RddId(rdd), partition });
     }
 
     #[track_caller]

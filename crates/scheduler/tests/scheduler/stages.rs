@@ -1,5 +1,6 @@
 //! Building, sharing, skipping and cancelling stages.
 
+use firesteel_base::Error;
 use firesteel_scheduler::*;
 
 use crate::bench::*;
@@ -103,6 +104,10 @@ fn a_bad_job_fails_alone() {
         (vec![source(0, 1), source(0, 1)], "RDD 0 is listed twice"),
         (vec![source(0, u32::MAX)], "RDD 0 has 4294967295 partitions; the limit is 10000000"),
         (vec![source(0, 3), shuffled(1, 1, &[0])], "shuffle 0 had another parent before"),
+        (
+            vec![RddSpec { preferred: [vec![]].into(), ..source(0, 2) }],
+            "RDD 0 has preferred places for another number of partitions",
+        ),
         (reads(Mapping::OneToOne), mismatch),
         (reads(Mapping::Offset(u32::MAX)), mismatch),
         (reads(Mapping::Table([vec![2]].into())), mismatch),
@@ -126,4 +131,54 @@ fn deep_lineage_needs_no_stack() {
         bench.cancel(0);
         bench.finish(&[1]);
     }
+}
+
+#[test]
+fn jobs_are_cancelled_by_group_by_tag_or_all() {
+    let mut bench = Bench::new(&[4]);
+    let plain = |id| job(id, &[source(0, 1)]);
+    bench.submit(JobSpec { group: Some("a".into()), ..plain(0) });
+    bench.submit(JobSpec {
+        group: Some("b".into()),
+        tags: vec!["x".into(), "a".into()],
+        ..plain(1)
+    });
+    bench.submit(plain(2));
+    for (jobs, running) in [
+        (Selector::Group("a".into()), "j0.0! j1.0 j2.0"),
+        (Selector::Tag("a".into()), "j0.0! j1.0! j2.0"),
+        (Selector::All, "j0.0! j1.0! j2.0!"),
+    ] {
+        bench.send(Event::JobsCancelled { jobs, reason: Error::cancelled() });
+        assert_eq!(bench.running(), running);
+    }
+    bench.finish(&[]);
+}
+
+#[test]
+fn only_the_shuffles_that_the_partitions_read_are_run() {
+    let part = |parent, offset| Dependency::Narrow {
+        parent: RddId(parent),
+        mapping: Mapping::Offset(offset),
+    };
+    let union = RddSpec::new(RddId(4), 2, vec![part(1, 0), part(3, 1)]);
+    let lineage = [source(0, 1), shuffled(1, 1, &[0]), source(2, 1), shuffled(3, 1, &[2]), union];
+    let mut bench = Bench::new(&[4]);
+    bench.submit(JobSpec { partitions: vec![1], ..job(0, &lineage) });
+    assert_eq!(bench.running(), "s2.0");
+    bench.finish(&[0]);
+}
+
+#[test]
+fn a_stage_that_changes_hands_follows_the_new_jobs_lineage() {
+    let mut bench = Bench::new(&[1]);
+    bench.submit(job(
+        0,
+        &diamond()[..2].iter().cloned().chain([shuffled(5, 1, &[1])]).collect::<Vec<_>>(),
+    ));
+    let checkpointed = source(1, 1);
+    bench.submit(job(1, &[checkpointed, shuffled(5, 1, &[1])]));
+    bench.cancel(0);
+    bench.succeed("s0.0! s1.0 j1.0");
+    bench.finish(&[1]);
 }
