@@ -64,8 +64,11 @@ impl Scheduler {
         }
         for (id, rdd) in lineage.shuffles() {
             let known = self.shuffles.get(&id);
-            let parent = (rdd.id, rdd.partitions, rdd.barrier);
-            if known.is_some_and(|known| (known.rdd, known.maps, known.barrier) != parent) {
+            // A checkpoint can take a barrier out of the lineage, but nothing puts one in.
+            let same = |known: &Shuffle| {
+                (known.rdd, known.maps) == (rdd.id, rdd.partitions) && known.barrier >= rdd.barrier
+            };
+            if !known.is_none_or(same) {
                 return Err(Error::invalid(format_args!("shuffle {id} had another parent before")));
             }
             if !known.is_some_and(Shuffle::is_complete) {

@@ -147,3 +147,14 @@ fn a_gang_that_cannot_work_is_refused_before_anything_runs() {
     assert!(bench.error(0).contains("dynamic allocation"));
     bench.finish(&[]);
 }
+
+#[test]
+fn a_checkpoint_ends_the_need_for_a_gang() {
+    let mut bench = Bench::new(&[1, 1]);
+    bench.submit(job(0, &[gang(0, 2), shuffled(1, 1, &[0])]));
+    bench.finish(&[0]);
+    bench.lose_node(1);
+    bench.submit(job(1, &[source(0, 2), shuffled(1, 1, &[0])]));
+    assert_eq!(bench.running(), "s0.0");
+    bench.finish(&[0, 1]);
+}

@@ -36,6 +36,8 @@ pub struct Audit<'a> {
 
     slots: BTreeMap<ExecutorId, (NodeId, u32)>,
     excluded: BTreeSet<ExecutorId>,
+    /// Those that were on a node when it was lost.
+    buried: BTreeSet<ExecutorId>,
     running: BTreeMap<AttemptId, Task>,
     killed: BTreeSet<AttemptId>,
     /// Attempts that succeeded, and await the verdict.
@@ -57,6 +59,7 @@ impl<'a> Audit<'a> {
             accepted: BTreeMap::new(),
             slots: BTreeMap::new(),
             excluded: BTreeSet::new(),
+            buried: BTreeSet::new(),
             running: BTreeMap::new(),
             killed: BTreeSet::new(),
             succeeded: BTreeMap::new(),
@@ -92,6 +95,7 @@ impl<'a> Audit<'a> {
                 for (executor, _) in self.slots.clone().into_iter().filter(|(_, it)| it.0 == *node)
                 {
                     self.lose(executor);
+                    self.buried.insert(executor);
                 }
             }
             _ => {}
@@ -146,6 +150,7 @@ impl<'a> Audit<'a> {
             Action::MapOutputAccepted { shuffle, map, attempt } => {
                 let task = self.commit(attempt);
                 assert_eq!((task.kind, task.partition), (TaskKind::Map(shuffle), map));
+                assert!(!self.buried.contains(&task.executor), "accepted from a lost node");
                 assert!(self.accepted.insert((shuffle, map), attempt).is_none(), "committed twice");
             }
             Action::MapOutputRevoked { shuffle, map, attempt } => {

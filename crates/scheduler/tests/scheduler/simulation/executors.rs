@@ -108,7 +108,9 @@ impl World<'_> {
             return Some(ErrorKind::Damaged);
         }
         let block = BlockId::Cached { rdd: self.rng.u64(..8), partition: task.partition };
-        [ErrorKind::User, ErrorKind::Lost(block)].get(self.rng.usize(..64)).copied()
+        let fluke = *[ErrorKind::User, ErrorKind::Lost(block)].get(self.rng.usize(..32))?;
+        self.flukes = self.flukes.checked_sub(1)?;
+        Some(fluke)
     }
 
     fn compute(

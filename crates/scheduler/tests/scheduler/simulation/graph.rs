@@ -47,7 +47,7 @@ impl Graph {
         for _ in 0..rng.usize(2..10) {
             let mut spec = graph.operator(rng);
             spec.cached = rng.u8(..4) == 0;
-            spec.barrier = rng.u8(..16) == 0;
+            spec.barrier = rng.u8(..24) == 0;
             if rng.u8(..6) == 0 {
                 let places = [Place::Node(NodeId(rng.u32(..3))), Place::Executor(ExecutorId(1))];
                 spec.preferred =

@@ -39,6 +39,8 @@ pub struct World<'a> {
     pub runs: BTreeMap<AttemptId, Run>,
     pub blocks: BTreeMap<(RddId, u32), (NodeId, Value)>,
     pub first_writers: BTreeMap<RddId, AttemptId>,
+    /// How many more tasks may fail by chance. It runs out, so that chance ends no endless loop.
+    pub flukes: u32,
     /// This executor fails so many tasks in a row.
     pub sick: (ExecutorId, u32),
     /// Whatever computes this partition fails, or writes what cannot be read.
@@ -61,12 +63,13 @@ pub fn simulate(seed: u64, harness: Harness) {
         now: Duration::ZERO,
         agenda: BTreeMap::new(),
         sequence: 0,
-        jobs_to_come: rng.u64(1..5),
+        jobs_to_come: rng.u64(1..9),
         executors: BTreeMap::new(),
         executors_started: 0,
         runs: BTreeMap::new(),
         blocks: BTreeMap::new(),
         first_writers: BTreeMap::new(),
+        flukes: rng.u32(..4),
         sick: (ExecutorId(0), 0),
         cursed: (rng.u8(..10) == 0).then(|| (graph.pick(&mut rng), 0, curse)),
         rng,
@@ -98,6 +101,7 @@ impl World<'_> {
             let node = NodeId(self.rng.u32(..3));
             self.join(node);
         }
+        let span = [200, 700, 3000][self.rng.usize(..3)];
         for id in 0..self.jobs_to_come {
             let rdd = self.graph.pick(&mut self.rng);
             let all = self.rng.u8(..4) > 0;
@@ -107,10 +111,10 @@ impl World<'_> {
             job.pool =
                 Pool { weight: self.rng.u32(1..3), min_share: self.rng.u32(..2), ..job.pool };
             job.tags.push(self.rng.u8(..3).to_string());
-            self.within(700, Happening::Arrival(Event::JobSubmitted(job)));
+            self.within(span, Happening::Arrival(Event::JobSubmitted(job)));
         }
-        for _ in 0..self.rng.u8(..12) {
-            self.within(900, Happening::Mishap);
+        for _ in 0..self.rng.u8(..24) {
+            self.within(span + 300, Happening::Mishap);
         }
         if self.config.executor_timeout.is_some() {
             self.within(1000, Happening::Pulse);
@@ -210,7 +214,7 @@ impl World<'_> {
         let Some((&executor, &node)) = self.rng.choice(&self.executors) else { return };
         match self.rng.u8(..16) {
             0 => {
-                let job = JobId(self.rng.u64(..4));
+                let job = JobId(self.rng.u64(..8));
                 self.send(Event::JobCancelled { job, reason: Error::cancelled() });
             }
             1 if self.rng.bool() => {
