@@ -36,7 +36,7 @@ impl JobOutput {
         }
         let base = target.ancestors().find(|folder| folder.symlink_metadata().is_ok());
         let base = base.unwrap_or(Path::new("/")).to_owned();
-        let owned = OwnedDir::create(&base, ".firesteel-").map_err(|error| {
+        let owned = OwnedDir::create(&base, ".firesteel-staging-").map_err(|error| {
             Error::new(error.kind(), format_args!("cannot create {name:?}: {error}"))
         })?;
         let staged = owned.path().join("output");

@@ -1,7 +1,7 @@
 //! Output that appears whole or not at all.
 //!
 //! ```text
-//! .firesteel-XXXXXXXXXXXX/     private, and locked while the job lives
+//! .firesteel-staging-*/        private, and locked while the job lives
 //!     attempt-7-0              the first file of attempt 7, being written
 //!     output/part-00003        a file of an accepted attempt
 //!     output/_SUCCESS          written at commit, when `output` is renamed into place

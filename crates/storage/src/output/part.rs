@@ -1,7 +1,7 @@
 //! Writing one file of the output.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,7 +15,8 @@ const WRITE_BACK_STEP: u64 = 8 << 20;
 
 /// A buffered writer of one output file. Its errors name the file.
 pub struct PartWriter {
-    buffer: BufWriter<Encoder<PartFile>>,
+    buffer: Vec<u8>,
+    output: Encoder<PartFile>,
     finished: Arc<AtomicBool>,
 }
 
@@ -28,35 +29,58 @@ impl PartWriter {
     ) -> Result<Self> {
         let file = File::create_new(path).cannot("create", &name)?;
         let file = PartFile { file, name, len: 0, written_back: 0, failure: None };
-        let file = match codec {
+        let output = match codec {
             Some(codec) => codec.encoder(file)?,
             None => Encoder::plain(file),
         };
-        Ok(Self { buffer: BufWriter::with_capacity(BUFFER, file), finished })
+        Ok(Self { buffer: Vec::with_capacity(BUFFER), output, finished })
     }
 
     /// Writes what is buffered and syncs the data. Gives the length of the file.
-    pub fn finish(self) -> Result<u64> {
-        let encoder = self.buffer.into_inner().map_err(|error| error.into_error())?;
-        let len = encoder.finish()?.sync()?;
+    pub fn finish(mut self) -> Result<u64> {
+        self.write_buffer()?;
+        let len = self.output.finish()?.sync()?;
         self.finished.store(true, Ordering::Release);
         Ok(len)
+    }
+
+    /// Unlike `BufWriter`, fills the buffer to its end first. Linux takes aligned writes with a
+    /// quarter less work.
+    #[cold]
+    fn write_across_buffers(&mut self, mut bytes: &[u8]) -> io::Result<()> {
+        while let Some(fitting) = bytes.split_off(..BUFFER - self.buffer.len()) {
+            self.buffer.extend_from_slice(fitting);
+            self.write_buffer()?;
+        }
+        self.buffer.extend_from_slice(bytes);
+        Ok(())
+    }
+
+    fn write_buffer(&mut self) -> io::Result<()> {
+        let written = self.output.write_all(&self.buffer);
+        self.buffer.clear();
+        written
     }
 }
 
 impl Write for PartWriter {
     #[inline]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.buffer.write(bytes)
+        self.write_all(bytes).map(|()| bytes.len())
     }
 
     #[inline]
     fn write_all(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.buffer.write_all(bytes)
+        if self.buffer.len() + bytes.len() > BUFFER {
+            return self.write_across_buffers(bytes);
+        }
+        self.buffer.extend_from_slice(bytes);
+        Ok(())
     }
 
     fn flush(&mut self) -> io::Result<()> {
-        self.buffer.flush()
+        self.write_buffer()?;
+        self.output.flush()
     }
 }
 
@@ -82,7 +106,6 @@ impl PartFile {
 
 impl Write for PartFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let bytes = &bytes[..bytes.len().min(WRITE_BACK_STEP as usize)];
         if let Err(error) = self.file.write_all(bytes).cannot("write", &self.name) {
             return Err(self.failure.insert(error).clone().into());
         }

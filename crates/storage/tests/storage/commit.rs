@@ -2,6 +2,7 @@ use std::fs;
 use std::io::Write;
 use std::os::unix::fs::{MetadataExt, symlink};
 use std::path::Path;
+use std::process::Command;
 
 use firesteel_base::ErrorKind;
 use firesteel_storage::{FinishedAttempt, JobOutput};
@@ -104,4 +105,30 @@ fn names_stay_inside_the_folder_and_are_unique() {
     assert_fails(output.create("same"), &["same", "already"]);
     job.commit_attempt(output.finish().unwrap()).unwrap();
     assert_fails(job.commit_attempt(attempt(&job, 1, &[("same", b"")])), &["two tasks", "same"]);
+}
+
+/// Runs itself again in a process that has a small limit on file size, and that ends without
+/// running destructors, as a killed one does.
+#[test]
+fn a_job_that_cannot_write_and_then_dies_does_not_block_the_next() {
+    const DIED: i32 = 42;
+    if let Some(out) = std::env::var_os("DOOMED_OUTPUT") {
+        let job = JobOutput::set_up(out.as_ref()).unwrap();
+        let attempt = job.staging().attempt(0);
+        let mut part = attempt.create("part-00000").unwrap();
+        assert_fails(part.write_all(&vec![0; 1 << 20]).map_err(Into::into), &["out/part-00000"]);
+        assert_fails(part.finish(), &["out/part-00000", "too large"]);
+        std::process::exit(DIED);
+    }
+    let dir = tempdir().unwrap();
+    let child = Command::new("sh")
+        .args(["-c", r#"trap '' XFSZ; ulimit -f 8; exec "$0" cannot_write_and_then_dies"#])
+        .arg(std::env::current_exe().unwrap())
+        .env("DOOMED_OUTPUT", dir.path().join("out"))
+        .output()
+        .unwrap();
+    assert_eq!(child.status.code(), Some(DIED), "{child:?}");
+    assert!(matches!(&entries(&dir)[..], [only] if only.starts_with('.')));
+    JobOutput::set_up(&dir.path().join("out")).unwrap().commit().unwrap();
+    assert_eq!(entries(&dir), ["out"]);
 }

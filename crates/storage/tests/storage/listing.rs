@@ -1,5 +1,3 @@
-use std::ffi::OsStr;
-use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 use std::process::Command;
@@ -107,6 +105,8 @@ fn links_are_followed_and_loops_and_special_files_left_out() {
 #[cfg(target_os = "linux")]
 #[test]
 fn names_need_not_be_utf8_and_proc_files_are_streams() {
+    use std::ffi::OsStr;
+    use std::fs;
     use std::os::unix::ffi::OsStrExt;
 
     let dir = tempdir().unwrap();
