@@ -1,8 +1,18 @@
 //! What every part of Firesteel shares: errors, the memory budget and scratch folders.
 
 mod error;
+mod memory;
 mod owned_dir;
+mod pages;
+mod panic;
+mod site;
 pub mod vint;
+mod workspace;
 
 pub use error::{BlockId, Error, ErrorKind, PathContext, Result};
+pub use memory::{Pool, Reservation};
 pub use owned_dir::OwnedDir;
+pub use pages::{Pages, prefetch};
+pub use panic::{catch, raise};
+pub use site::Site;
+pub use workspace::{CancelFlag, Scratch, ScratchFile, Workspace};

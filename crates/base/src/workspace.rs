@@ -1,0 +1,107 @@
+//! What a task works with: memory, scratch files and a way to be stopped.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crate::{Error, OwnedDir, PathContext, Pool, Result};
+
+/// The resources of one task.
+#[derive(Clone, Debug)]
+pub struct Workspace {
+    /// The task's own memory, for buffers and tables.
+    pub working: Pool,
+    /// The node's memory for what outlives a task: map output and cached partitions.
+    pub kept: Pool,
+    /// Where data goes when a pool refuses it.
+    pub scratch: Arc<Scratch>,
+    /// Set when the task should stop.
+    pub cancel: CancelFlag,
+}
+
+/// Tells a task, from another thread, to stop.
+#[derive(Clone, Debug, Default)]
+pub struct CancelFlag(Arc<AtomicBool>);
+
+impl CancelFlag {
+    /// Makes every later [`check`](Self::check) fail.
+    pub fn cancel(&self) {
+        self.0.store(true, Relaxed);
+    }
+
+    /// Fails once cancelled. Cheap enough to call for each record.
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        if self.0.load(Relaxed) { Err(Error::cancelled()) } else { Ok(()) }
+    }
+}
+
+/// A private folder for temporary files, made when first needed.
+#[derive(Debug)]
+pub struct Scratch {
+    parent: PathBuf,
+    dir: Mutex<Option<OwnedDir>>,
+    files_made: AtomicU64,
+}
+
+impl Scratch {
+    /// Scratch space inside `parent`.
+    pub fn new(parent: PathBuf) -> Arc<Self> {
+        Arc::new(Self { parent, dir: Mutex::new(None), files_made: AtomicU64::new(0) })
+    }
+
+    /// The folder.
+    pub fn dir(&self) -> Result<PathBuf> {
+        let mut dir = self.dir.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(dir) = &*dir {
+            return Ok(dir.path().into());
+        }
+        fs::create_dir_all(&self.parent).cannot("create", &self.parent)?;
+        Ok(dir.insert(OwnedDir::create(&self.parent, "firesteel-")?).path().into())
+    }
+
+    /// Creates a file named by a new number and `suffix`.
+    pub fn create(self: &Arc<Self>, suffix: &str) -> Result<(ScratchFile, File)> {
+        let path = self.dir()?.join(format!("{}.{suffix}", self.files_made.fetch_add(1, Relaxed)));
+        let file = File::create_new(&path).cannot("create", &path)?;
+        Ok((ScratchFile { path, scratch: self.clone() }, file))
+    }
+}
+
+/// A file in a [`Scratch`] folder, deleted when this is dropped.
+#[derive(Debug)]
+pub struct ScratchFile {
+    path: PathBuf,
+    scratch: Arc<Scratch>,
+}
+
+impl ScratchFile {
+    /// Where the file is.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Replaces the last part of the file's name.
+    pub fn rename(&mut self, suffix: &str) -> Result<()> {
+        let renamed = self.path.with_extension(suffix);
+        fs::rename(&self.path, &renamed).cannot("rename", &self.path)?;
+        self.path = renamed;
+        Ok(())
+    }
+
+    /// Writes `contents` beside this file, under its name and `suffix`.
+    pub fn write_sibling(&self, suffix: &str, contents: &[u8]) -> Result<Self> {
+        let path = self.path.with_added_extension(suffix);
+        let sibling = Self { path, scratch: self.scratch.clone() };
+        fs::write(&sibling.path, contents).cannot("write", &sibling.path)?;
+        Ok(sibling)
+    }
+}
+
+impl Drop for ScratchFile {
+    fn drop(&mut self) {
+        // What cannot be deleted now goes with the folder.
+        let _ = fs::remove_file(&self.path);
+    }
+}
