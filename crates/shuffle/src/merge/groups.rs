@@ -20,9 +20,9 @@ pub struct Groups<P> {
 
 #[derive(PartialEq)]
 enum Position {
-    BeforeGroup,
-    InGroup,
-    AfterGroup,
+    Before,
+    Inside,
+    After,
 }
 
 impl<P: KeyPolicy> Groups<P> {
@@ -33,7 +33,7 @@ impl<P: KeyPolicy> Groups<P> {
             merged_has_record: merged.advance()?,
             merged,
             first_key: Vec::new(),
-            position: Position::AfterGroup,
+            position: Position::After,
             set_aside: None,
             replay: None,
             workspace: workspace.clone(),
@@ -43,7 +43,7 @@ impl<P: KeyPolicy> Groups<P> {
     /// Moves before the first record of the next group, skipping what is left of this one.
     #[inline]
     pub fn next_group(&mut self) -> Result<bool> {
-        while self.position != Position::AfterGroup && self.advance()? {}
+        while self.position != Position::After && self.advance()? {}
         if self.set_aside.is_some() || self.replay.is_some() {
             self.replay_set_aside()?;
         }
@@ -54,7 +54,7 @@ impl<P: KeyPolicy> Groups<P> {
         };
         self.first_key.clear();
         self.first_key.extend_from_slice(key);
-        self.position = Position::BeforeGroup;
+        self.position = Position::Before;
         Ok(true)
     }
 
@@ -97,12 +97,12 @@ impl<P: KeyPolicy> Records for Groups<P> {
     #[inline]
     fn advance(&mut self) -> Result<bool> {
         match self.position {
-            Position::AfterGroup => return Ok(false),
-            Position::BeforeGroup => {
-                self.position = Position::InGroup;
+            Position::After => return Ok(false),
+            Position::Before => {
+                self.position = Position::Inside;
                 return Ok(true);
             }
-            Position::InGroup => {}
+            Position::Inside => {}
         }
         while self.advance_source()? {
             self.workspace.cancel.check()?;
@@ -116,7 +116,7 @@ impl<P: KeyPolicy> Records for Groups<P> {
             }
             self.set_record_aside()?;
         }
-        self.position = Position::AfterGroup;
+        self.position = Position::After;
         Ok(false)
     }
 

@@ -1,0 +1,40 @@
+//! The `firesteel` command.
+
+mod args;
+mod interrupt;
+mod jobs;
+mod progress;
+
+use std::io::{IsTerminal, Write, stderr};
+use std::process::ExitCode;
+
+use clap::Parser;
+use firesteel::{Context, ErrorKind, Result};
+
+use crate::args::{Args, Command};
+
+fn main() -> ExitCode {
+    let outcome = run(Args::parse());
+    interrupt::exit_if_interrupted();
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        // Whoever reads the output, such as `head`, has had enough.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(error) => {
+            let _ = writeln!(stderr(), "firesteel: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(Args { command, settings }: Args) -> Result<()> {
+    let context = Context::with_config(settings.config()?)?;
+    let _interrupt = interrupt::watch(&context)?;
+    let _bars = (!settings.quiet && stderr().is_terminal()).then(|| progress::show(&context));
+    match command {
+        Command::Wordcount(files) => jobs::word_count(&context, &files),
+        Command::Sort(files) => jobs::sort(&context, &files),
+        Command::Grep(grep) => jobs::grep(&context, &grep),
+        Command::Pi { samples } => jobs::pi(&context, samples),
+    }
+}

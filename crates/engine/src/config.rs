@@ -1,0 +1,144 @@
+//! The settings that every door shares.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use firesteel_base::{Error, Result};
+use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
+
+const MAX_THREADS: usize = 4096;
+/// What a running task needs besides its share of the budget: file buffers and a decoder.
+const MEMORY_FOR_A_SLOT: usize = 8 << 20;
+/// This many tasks fit in the allowance that comes on top of any budget.
+const FREE_SLOTS: usize = 4;
+
+/// How jobs are run. The defaults suit the machine.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Config {
+    /// How many tasks run at once. By default one for each core.
+    pub threads: usize,
+    /// The budget in bytes for buffers, tables, map output and cache. By default half of what the
+    /// machine or the container has.
+    pub memory: usize,
+    /// Where data goes that does not fit the budget. By default the system's temporary folder.
+    pub tmp_dir: PathBuf,
+    /// How many times a task whose own code fails is tried. By default once.
+    pub attempts: u32,
+    /// The most bytes in one record. By default 256 MiB.
+    pub max_record: usize,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            threads: cores(),
+            memory: machine_memory() / 2,
+            tmp_dir: std::env::temp_dir(),
+            attempts: 1,
+            max_record: firesteel_storage::DEFAULT_MAX_RECORD,
+        }
+    }
+}
+
+impl Config {
+    /// Sets [`threads`](Self::threads).
+    #[must_use]
+    pub fn with_threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+
+    /// Sets [`memory`](Self::memory).
+    #[must_use]
+    pub fn with_memory(self, memory: usize) -> Self {
+        Self { memory, ..self }
+    }
+
+    /// Sets [`tmp_dir`](Self::tmp_dir).
+    #[must_use]
+    pub fn with_tmp_dir(self, tmp_dir: impl Into<PathBuf>) -> Self {
+        Self { tmp_dir: tmp_dir.into(), ..self }
+    }
+
+    /// Sets [`max_record`](Self::max_record).
+    #[must_use]
+    pub fn with_max_record(self, max_record: usize) -> Self {
+        Self { max_record, ..self }
+    }
+
+    /// Applies a master as Spark writes it: `local`, `local[N]`, `local[*]`, or `local[N,F]` for
+    /// `F` attempts at each task.
+    pub fn with_master(self, master: &str) -> Result<Self> {
+        let parse = || {
+            let inside = match master.strip_prefix("local")? {
+                "" => "1",
+                rest => rest.strip_prefix('[')?.strip_suffix(']')?,
+            };
+            let (threads, attempts) = inside.split_once(',').unwrap_or((inside, "1"));
+            let threads =
+                if threads.trim() == "*" { cores() } else { threads.trim().parse().ok()? };
+            Some((threads, attempts.trim().parse().ok()?))
+        };
+        let (threads, attempts) = parse().ok_or_else(|| {
+            Error::invalid(format_args!(
+                "the master {master:?} is not one of local, local[N], local[*] and local[N,F]"
+            ))
+        })?;
+        Ok(Self { threads, attempts, ..self })
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        if !(1..=MAX_THREADS).contains(&self.threads) {
+            return Err(Error::invalid(format_args!("threads must be from 1 to {MAX_THREADS}")));
+        }
+        if self.attempts == 0 {
+            return Err(Error::invalid("a task needs at least one attempt"));
+        }
+        Ok(())
+    }
+
+    /// How many tasks run at once: fewer than the threads if the budget cannot carry that many.
+    pub fn slots(&self) -> u32 {
+        self.threads.min(FREE_SLOTS.max(self.memory / MEMORY_FOR_A_SLOT)) as u32
+    }
+
+    /// Half of the budget is for what outlives a task.
+    pub(crate) fn kept_memory(&self) -> usize {
+        self.memory / 2
+    }
+
+    /// The other half is shared evenly, so no task can starve another.
+    pub(crate) fn task_memory(&self) -> usize {
+        self.memory / 2 / self.slots() as usize
+    }
+}
+
+/// The bytes in a size such as `256M`, `1.5g` or `4GiB`. Units are powers of 1024.
+pub fn parse_size(text: &str) -> Result<usize> {
+    let lower = text.trim().to_ascii_lowercase();
+    let (number, unit) = lower.split_at(lower.find(char::is_alphabetic).unwrap_or(lower.len()));
+    let power = ["", "k", "m", "g", "t"].iter().position(|letter| {
+        unit.strip_prefix(letter).is_some_and(|rest| matches!(rest, "" | "b" | "ib"))
+    });
+    match (number.trim().parse::<f64>(), power) {
+        (Ok(number), Some(power)) if number > 0.0 => {
+            Ok((number * 1024f64.powi(power as i32)) as usize)
+        }
+        _ => Err(Error::invalid(format_args!("{text:?} is not a size such as 512K, 256M or 4G"))),
+    }
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, NonZeroUsize::get)
+}
+
+fn machine_memory() -> usize {
+    let mut system = System::new();
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    let cgroup = sysinfo::get_current_pid().ok().and_then(|pid| {
+        let nothing = ProcessRefreshKind::nothing().without_tasks();
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, nothing);
+        system.process(pid)?.cgroup_limits()
+    });
+    system.total_memory().min(cgroup.map_or(u64::MAX, |limits| limits.total_memory)) as usize
+}

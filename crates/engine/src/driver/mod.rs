@@ -1,0 +1,141 @@
+//! The driver: takes jobs from any thread, and hands their results back.
+
+mod event_loop;
+mod waiter;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::thread::{self, JoinHandle};
+
+use crossbeam_channel::Sender;
+use firesteel_base::{Result, Scratch, Site};
+use firesteel_scheduler::{AttemptId, Event, JobId, JobSpec, RddId, ShuffleId};
+
+use self::event_loop::{EventLoop, Job};
+pub use self::waiter::Waiter;
+use crate::backend::{Reporter, Threads};
+use crate::{Config, Node, ResultTask, TaskResult};
+
+/// Everything that the event loop is told.
+pub(crate) enum Message {
+    Submit(JobSpec, Job),
+    /// For the scheduler, as it is.
+    Event(Event),
+    TaskEnded {
+        attempt: AttemptId,
+        outcome: Result<Option<TaskResult>>,
+    },
+    ShuffleDropped(ShuffleId),
+    RddDropped(RddId),
+    Progress(Sender<Vec<StageProgress>>),
+    Stop,
+}
+
+/// The way into the event loop. What is sent after it has stopped is dropped.
+#[derive(Clone)]
+pub(crate) struct Mailbox(Sender<Message>);
+
+impl Mailbox {
+    pub fn send(&self, message: Message) {
+        let _ = self.0.send(message);
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        self.0.same_channel(&other.0)
+    }
+}
+
+/// How far a running stage has come.
+#[derive(Clone, Debug)]
+pub struct StageProgress {
+    /// The stage's number.
+    pub stage: u64,
+    /// The operator that the stage ends in.
+    pub site: Site,
+    /// How many tasks it has.
+    pub tasks: u32,
+    /// How many have succeeded.
+    pub finished: u32,
+    /// The share of the work that is done, counting running tasks, from 0 to 1.
+    pub fraction: f64,
+}
+
+/// Owns the event loop and the backend, and stops them when it is dropped.
+pub struct Driver {
+    config: Config,
+    scratch: Arc<Scratch>,
+    mailbox: Mailbox,
+    jobs_submitted: AtomicU64,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl Driver {
+    /// Starts a driver.
+    pub fn start(config: Config) -> Result<Self> {
+        config.check()?;
+        let (sender, messages) = crossbeam_channel::unbounded();
+        let mailbox = Mailbox(sender);
+        let scratch = Scratch::new(std::path::absolute(&config.tmp_dir)?);
+        let backend = Threads::start(&config, scratch.clone(), &Reporter(mailbox.clone()))?;
+        let event_loop = EventLoop::new(&config, Box::new(backend));
+        let thread = thread::Builder::new().name("firesteel-driver".into());
+        let thread = Some(thread.spawn(move || event_loop.run(messages))?);
+        Ok(Self { config, scratch, mailbox, jobs_submitted: AtomicU64::new(0), thread })
+    }
+
+    /// The settings.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// The folder for temporary files.
+    pub fn scratch(&self) -> &Arc<Scratch> {
+        &self.scratch
+    }
+
+    /// Starts a job that runs `code` on `partitions` of `node`, for the action at `site`.
+    pub fn submit(
+        &self,
+        site: Site,
+        node: &Arc<Node>,
+        partitions: Vec<u32>,
+        code: Arc<dyn ResultTask>,
+    ) -> Result<Waiter> {
+        node.plan(self)?;
+        let id = JobId(self.jobs_submitted.fetch_add(1, Relaxed));
+        let (lineage, shuffles) = node.describe();
+        let (news, waiter) = Waiter::new(id, self.mailbox.clone());
+        let shuffles = shuffles.into_iter().map(|shuffle| (shuffle.id, shuffle)).collect();
+        let job = Job { site, code, shuffles, news, _lineage: node.clone() };
+        self.mailbox.send(Message::Submit(JobSpec::new(id, lineage, partitions), job));
+        Ok(waiter)
+    }
+
+    /// The stages that are running now.
+    pub fn progress(&self) -> Vec<StageProgress> {
+        let (reply, answer) = crossbeam_channel::bounded(1);
+        self.mailbox.send(Message::Progress(reply));
+        answer.recv().unwrap_or_default()
+    }
+
+    /// Cancels every job, present and future.
+    pub fn stop(&self) {
+        self.mailbox.send(Message::Stop);
+    }
+
+    pub(crate) fn mailbox(&self) -> &Mailbox {
+        &self.mailbox
+    }
+}
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        self.stop();
+        // A job's code may hold the last handle, and then this is the event loop's own thread.
+        if let Some(event_loop) = self.thread.take()
+            && event_loop.thread().id() != thread::current().id()
+        {
+            let _ = event_loop.join();
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! The caller's end of a job.
+
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, Sender};
+use firesteel_base::{Error, Result};
+use firesteel_scheduler::{Event, JobId};
+
+use super::{Mailbox, Message};
+use crate::TaskResult;
+
+/// How long a failed job waits for its other tasks to stop, so that it can clean up after them.
+const DRAIN_WAIT: Duration = Duration::from_millis(500);
+
+/// What the event loop says of a job. It hangs up once none of the job's result tasks runs.
+pub(super) enum News {
+    Result(u32, TaskResult),
+    Ended(Result<()>),
+}
+
+/// Receives a job's results on the caller's thread. Dropping it cancels the job.
+pub struct Waiter {
+    job: JobId,
+    news: Receiver<News>,
+    mailbox: Mailbox,
+    outcome: Option<Result<()>>,
+}
+
+impl Waiter {
+    pub(super) fn new(job: JobId, mailbox: Mailbox) -> (Sender<News>, Self) {
+        let (sender, news) = crossbeam_channel::unbounded();
+        (sender, Self { job, news, mailbox, outcome: None })
+    }
+
+    /// The next partition to finish and its result, or `None` once all have.
+    pub fn next_result(&mut self) -> Result<Option<(u32, TaskResult)>> {
+        loop {
+            if let Some(outcome) = &self.outcome {
+                return outcome.clone().map(|()| None);
+            }
+            match self.news.recv() {
+                Ok(News::Result(partition, result)) => return Ok(Some((partition, result))),
+                Ok(News::Ended(outcome)) => self.outcome = Some(outcome),
+                Err(_) => self.outcome = Some(Err(Error::cancelled())),
+            }
+        }
+    }
+
+    /// Asks for the job to be stopped.
+    pub fn cancel(&self) {
+        let event = Event::JobCancelled { job: self.job, reason: Error::cancelled() };
+        self.mailbox.send(Message::Event(event));
+    }
+}
+
+impl Drop for Waiter {
+    fn drop(&mut self) {
+        if self.outcome.is_none() {
+            self.cancel();
+        }
+        if !matches!(self.outcome, Some(Ok(()))) {
+            let deadline = Instant::now() + DRAIN_WAIT;
+            while self.news.recv_deadline(deadline).is_ok() {}
+        }
+    }
+}

@@ -1,0 +1,241 @@
+//! The graph of RDDs, as far as the engine needs to know it.
+
+use std::collections::HashSet;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use firesteel_base::{Error, Result, Site};
+use firesteel_scheduler::{self as scheduler, MAX_PARTITIONS, Mapping, RddId, RddSpec, ShuffleId};
+
+use crate::driver::{Mailbox, Message};
+use crate::{Driver, MapTask};
+
+/// A value that is found when a job first needs it, before any task reads it.
+#[derive(Debug)]
+pub struct Planned<T>(Arc<OnceLock<T>>);
+
+impl<T> Planned<T> {
+    /// Sets the value, unless it has been set.
+    pub fn set(&self, value: T) -> &T {
+        self.0.get_or_init(|| value)
+    }
+
+    /// The value.
+    pub fn get(&self) -> &T {
+        self.0.get().expect("a node is planned before its children, and before its tasks run")
+    }
+}
+
+impl<T> Default for Planned<T> {
+    fn default() -> Self {
+        Self(Arc::default())
+    }
+}
+
+impl<T> Clone for Planned<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+/// How a node turned out to be partitioned.
+pub struct Plan {
+    /// How many partitions it has.
+    pub partitions: u64,
+    /// For each narrow dependency, what each partition reads. One to one where left out.
+    pub mappings: Vec<Mapping>,
+}
+
+impl Plan {
+    /// So many partitions, which read their parents one to one.
+    pub fn of(partitions: impl Into<u64>) -> Self {
+        Self { partitions: partitions.into(), mappings: Vec::new() }
+    }
+}
+
+/// Finds a node's plan once its parents have theirs. It may list files, and run jobs.
+type Planner = dyn Fn(&Driver, &[Dependency]) -> Result<Plan> + Send + Sync;
+
+/// One RDD: its parents, and how to find its partitions. Its records are the door's business.
+pub struct Node {
+    id: RddId,
+    site: Site,
+    dependencies: Vec<Dependency>,
+    planner: Box<Planner>,
+    partitions: Planned<u32>,
+    /// Locked while the planner runs.
+    mappings: Mutex<Option<Vec<Mapping>>>,
+    mailbox: Mailbox,
+}
+
+/// How a node reads a parent.
+#[derive(Clone)]
+pub enum Dependency {
+    /// Within the same task.
+    Narrow(Arc<Node>),
+    /// Through map output.
+    Shuffle(Arc<Shuffle>),
+}
+
+impl Dependency {
+    /// The node that is read.
+    pub fn parent(&self) -> &Arc<Node> {
+        match self {
+            Self::Narrow(parent) => parent,
+            Self::Shuffle(shuffle) => &shuffle.parent,
+        }
+    }
+}
+
+/// A map stage. Its output lives until it is dropped.
+pub struct Shuffle {
+    pub(crate) id: ShuffleId,
+    pub(crate) site: Site,
+    parent: Arc<Node>,
+    pub(crate) code: Arc<dyn MapTask>,
+}
+
+/// What a task needs in order to read a shuffle.
+#[derive(Clone, Debug)]
+pub struct ShuffleRef {
+    pub(crate) id: ShuffleId,
+    pub(crate) maps: Planned<u32>,
+}
+
+fn next_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Relaxed)
+}
+
+impl Shuffle {
+    /// The shuffle whose map tasks run `code` on the partitions of `parent`.
+    pub fn new(site: Site, parent: Arc<Node>, code: Arc<dyn MapTask>) -> Arc<Self> {
+        Arc::new(Self { id: ShuffleId(next_id()), site, parent, code })
+    }
+
+    /// A reference for tasks, which does not keep the lineage alive.
+    pub fn reference(&self) -> ShuffleRef {
+        ShuffleRef { id: self.id, maps: self.parent.partitions.clone() }
+    }
+}
+
+impl Drop for Shuffle {
+    fn drop(&mut self) {
+        self.parent.mailbox.send(Message::ShuffleDropped(self.id));
+    }
+}
+
+impl Node {
+    /// A node of `driver`'s, with `planner` to find its partitions.
+    pub fn new(
+        driver: &Driver,
+        site: Site,
+        dependencies: Vec<Dependency>,
+        planner: impl Fn(&Driver, &[Dependency]) -> Result<Plan> + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        Arc::new(Self {
+            id: RddId(next_id()),
+            site,
+            dependencies,
+            planner: Box::new(planner),
+            partitions: Planned::default(),
+            mappings: Mutex::new(None),
+            mailbox: driver.mailbox().clone(),
+        })
+    }
+
+    /// The node's id, which also names its cached blocks.
+    pub fn id(&self) -> RddId {
+        self.id
+    }
+
+    /// The operator that made it.
+    pub fn site(&self) -> Site {
+        self.site
+    }
+
+    /// How many partitions it has, once it is planned.
+    pub fn partitions(&self) -> &Planned<u32> {
+        &self.partitions
+    }
+
+    /// Plans the node and its ancestors, and gives its number of partitions.
+    pub fn plan(self: &Arc<Self>, driver: &Driver) -> Result<u32> {
+        for node in self.ancestors(|node| node.partitions.0.get().is_none()) {
+            node.plan_alone(driver)?;
+        }
+        Ok(*self.partitions.get())
+    }
+
+    fn plan_alone(&self, driver: &Driver) -> Result<()> {
+        let mut mappings = self.mappings.lock().unwrap_or_else(PoisonError::into_inner);
+        if mappings.is_some() {
+            return Ok(());
+        }
+        let refuse = |why: &str| Err(Error::invalid(why).in_operator(self.site));
+        if !self.dependencies.iter().all(|d| d.parent().mailbox.is(driver.mailbox())) {
+            return refuse("RDDs of different contexts cannot be combined");
+        }
+        let plan = (self.planner)(driver, &self.dependencies)?;
+        if plan.partitions > MAX_PARTITIONS.into() {
+            return refuse(&format!(
+                "{} partitions are more than {MAX_PARTITIONS}",
+                plan.partitions
+            ));
+        }
+        *mappings = Some(plan.mappings);
+        self.partitions.set(plan.partitions as u32);
+        Ok(())
+    }
+
+    /// This node and its ancestors, parents first, as far as they are `wanted`.
+    fn ancestors(self: &Arc<Self>, wanted: impl Fn(&Node) -> bool) -> Vec<&Arc<Node>> {
+        let (mut seen, mut ordered) = (HashSet::new(), Vec::new());
+        let mut stack = vec![(self, false)];
+        while let Some((node, parents_done)) = stack.pop() {
+            if parents_done {
+                ordered.push(node);
+            } else if wanted(node) && seen.insert(node.id) {
+                stack.push((node, true));
+                stack.extend(node.dependencies.iter().rev().map(|d| (d.parent(), false)));
+            }
+        }
+        ordered
+    }
+
+    /// The planned lineage as the scheduler takes it, and the shuffles in it.
+    pub(crate) fn describe(self: &Arc<Self>) -> (Vec<RddSpec>, Vec<Arc<Shuffle>>) {
+        let mut shuffles = Vec::new();
+        let mut describe = |node: &Arc<Node>| {
+            let mappings = node.mappings.lock().unwrap_or_else(PoisonError::into_inner);
+            let mut mappings = mappings.iter().flatten().cloned();
+            let dependencies = node.dependencies.iter().map(|dependency| match dependency {
+                Dependency::Narrow(parent) => scheduler::Dependency::Narrow {
+                    parent: parent.id,
+                    mapping: mappings.next().unwrap_or(Mapping::OneToOne),
+                },
+                Dependency::Shuffle(shuffle) => {
+                    shuffles.push(shuffle.clone());
+                    scheduler::Dependency::Shuffle { id: shuffle.id, parent: shuffle.parent.id }
+                }
+            });
+            RddSpec::new(node.id, *node.partitions.get(), dependencies.collect())
+        };
+        (self.ancestors(|_| true).into_iter().map(&mut describe).collect(), shuffles)
+    }
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        self.mailbox.send(Message::RddDropped(self.id));
+        // Dropping parents in turn would recurse as deep as the lineage is long.
+        let mut orphans = std::mem::take(&mut self.dependencies);
+        while let Some(dependency) = orphans.pop() {
+            let parent = dependency.parent().clone();
+            drop(dependency);
+            if let Some(mut parent) = Arc::into_inner(parent) {
+                orphans.append(&mut parent.dependencies);
+            }
+        }
+    }
+}

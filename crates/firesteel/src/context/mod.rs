@@ -1,0 +1,139 @@
+//! The entry point, and the RDDs that have no parent.
+
+mod files;
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use firesteel_base::{Result, Site};
+use firesteel_engine::{Config, Driver, Node, Plan, StageProgress};
+
+use crate::pipeline::{code, cursor};
+use crate::rdd::{at_least_one, share};
+use crate::{Data, Pipeline, Rdd, Text};
+
+/// Makes RDDs, and runs their jobs. Clones share the threads and the memory budget.
+///
+/// When the last clone and the last RDD are gone, the threads stop and the scratch files go.
+#[derive(Clone)]
+pub struct Context {
+    driver: Arc<Driver>,
+}
+
+impl Context {
+    /// A context that uses every core and up to half of the memory.
+    pub fn new() -> Result<Self> {
+        Self::with_config(Config::default())
+    }
+
+    /// A context with other settings.
+    ///
+    /// ```
+    /// use firesteel::{Config, Context};
+    ///
+    /// let context = Context::with_config(Config::default().with_threads(2).with_memory(256 << 20))?;
+    /// assert_eq!(context.range(0..100).count()?, 100);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    pub fn with_config(config: Config) -> Result<Self> {
+        Ok(Self { driver: Arc::new(Driver::start(config)?) })
+    }
+
+    /// The settings.
+    pub fn config(&self) -> &Config {
+        self.driver.config()
+    }
+
+    /// How far the running stages have come. Call it from another thread than the action's.
+    pub fn progress(&self) -> Vec<StageProgress> {
+        self.driver.progress()
+    }
+
+    /// Cancels every job, present and future.
+    pub fn stop(&self) {
+        self.driver.stop();
+    }
+
+    /// The RDD of `values`, in a partition for each thread.
+    #[track_caller]
+    pub fn parallelize<T: Data, I: IntoIterator<Item = T>>(
+        &self,
+        values: I,
+    ) -> Rdd<T, impl Pipeline<Item = T> + use<T, I>> {
+        self.parallelize_in(values, self.config().slots())
+    }
+
+    /// The RDD of `values`, in so many partitions of consecutive values.
+    #[track_caller]
+    pub fn parallelize_in<T: Data, I: IntoIterator<Item = T>>(
+        &self,
+        values: I,
+        partitions: u32,
+    ) -> Rdd<T, impl Pipeline<Item = T> + use<T, I>> {
+        let (site, values) = (Site::here("parallelize"), Arc::<[T]>::from_iter(values));
+        (self.numbers(site, 0..values.len() as u64, partitions)).filter_map_at(
+            site,
+            values,
+            |values, at| Ok(Some(values[at as usize].clone())),
+        )
+    }
+
+    /// The RDD of the numbers in `range`, in a partition for each thread.
+    #[track_caller]
+    pub fn range(&self, range: Range<u64>) -> Rdd<u64, impl Pipeline<Item = u64> + use<>> {
+        self.range_in(range, self.config().slots())
+    }
+
+    /// The RDD of the numbers in `range`, in so many partitions.
+    #[track_caller]
+    pub fn range_in(
+        &self,
+        range: Range<u64>,
+        partitions: u32,
+    ) -> Rdd<u64, impl Pipeline<Item = u64> + use<>> {
+        self.numbers(Site::here("range"), range, partitions)
+    }
+
+    /// The lines of a file, of a folder and all below it, or of the matches of a glob.
+    ///
+    /// LF, CRLF and CR end a line. Files are decompressed by their suffix. In folders and globs,
+    /// names that start with `_` or `.` are left out. `-` is standard input.
+    #[track_caller]
+    pub fn text_file<A: AsRef<Path>>(
+        &self,
+        path: A,
+    ) -> Rdd<Text, impl Pipeline<Item = Text> + use<A>> {
+        files::lines(self, Site::here("text_file"), vec![path.as_ref().into()])
+    }
+
+    /// The lines of several inputs, in their order. See [`text_file`](Self::text_file).
+    #[track_caller]
+    pub fn text_files<I: IntoIterator<Item: AsRef<Path>>>(
+        &self,
+        paths: I,
+    ) -> Rdd<Text, impl Pipeline<Item = Text> + use<I>> {
+        let paths = paths.into_iter().map(|path| PathBuf::from(path.as_ref())).collect();
+        files::lines(self, Site::here("text_files"), paths)
+    }
+
+    fn numbers(
+        &self,
+        site: Site,
+        range: Range<u64>,
+        partitions: u32,
+    ) -> Rdd<u64, impl Pipeline<Item = u64> + use<>> {
+        let plan = move |_: &Driver, _: &[_]| at_least_one(partitions, site).map(Plan::of);
+        let numbers = code((range, partitions), |(range, partitions), partition, task| {
+            let (first, task) = (range.start, task.clone());
+            let mut mine = share(range.end.saturating_sub(first), *partitions, partition);
+            task.expect(mine.end - mine.start);
+            Ok(cursor::from_fn(move || task.tick(1).map(|()| mine.next().map(|at| first + at))))
+        });
+        Rdd::new(self, Node::new(&self.driver, site, Vec::new(), plan), numbers)
+    }
+
+    pub(crate) fn driver(&self) -> &Driver {
+        &self.driver
+    }
+}

@@ -1,0 +1,162 @@
+//! [`Rdd`] and its operators, one family to a file.
+
+mod actions;
+mod cache;
+mod exchange;
+mod fold;
+mod group;
+mod join;
+mod narrow;
+mod partition;
+mod reshape;
+mod save;
+mod sort;
+
+use std::any::TypeId;
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::Arc;
+
+use firesteel_base::{Error, Result, Site};
+use firesteel_engine::{Dependency, Driver, Node, Plan};
+
+use crate::{Boxed, Context, Data, Pipeline};
+
+/// Records of type `T` in partitions, and the recipe to compute them.
+///
+/// Transformations are lazy, and leave the RDD that they are called on usable. Actions, which
+/// return a [`Result`], run jobs. `P` is the fused chain of operators, as in an iterator's type;
+/// [`boxed`](Self::boxed) turns any of them into a plain `Rdd<T>`.
+///
+/// If a function panics, or one given to a `try_` operator returns an error, the action fails with
+/// the cause, the operator's source line and the position in the input.
+#[must_use = "an RDD does nothing until an action is called"]
+pub struct Rdd<T: 'static, P = Boxed<T>> {
+    node: Arc<Node>,
+    pipeline: P,
+    placement: Option<Placement>,
+    /// What [`shuffle_into`](Self::shuffle_into) asked for.
+    shuffle_partitions: Option<u32>,
+    context: Context,
+    records: PhantomData<fn() -> T>,
+}
+
+/// The rule that an RDD's keys are known to be placed by. Equal rules need no shuffle.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Placement {
+    partitions: u32,
+    /// The type of the user's function, or `None` for the hash.
+    function: Option<TypeId>,
+}
+
+impl<T, P: Clone> Clone for Rdd<T, P> {
+    fn clone(&self) -> Self {
+        Self {
+            node: self.node.clone(),
+            pipeline: self.pipeline.clone(),
+            context: self.context.clone(),
+            ..*self
+        }
+    }
+}
+
+impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
+    pub(crate) fn new(context: &Context, node: Arc<Node>, pipeline: P) -> Self {
+        let context = context.clone();
+        Self {
+            node,
+            pipeline,
+            placement: None,
+            shuffle_partitions: None,
+            context,
+            records: PhantomData,
+        }
+    }
+
+    /// The context that this RDD belongs to.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// How many partitions there are. Finding out may list files, or run the first half of a sort.
+    pub fn num_partitions(&self) -> Result<u32> {
+        self.node.plan(self.context.driver())
+    }
+
+    /// The same RDD as a plain `Rdd<T>`, for a variable that a loop assigns or a struct's field.
+    ///
+    /// ```
+    /// # let context = firesteel::Context::new()?;
+    /// let mut numbers = context.range(0..4).boxed();
+    /// for _ in 0..10 {
+    ///     numbers = numbers.map(|n| 2 * n).boxed();
+    /// }
+    /// assert_eq!(numbers.collect()?, [0, 1024, 2048, 3072]);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    pub fn boxed(&self) -> Rdd<T>
+    where
+        T: Data,
+    {
+        let boxed = Rdd::new(&self.context, self.node.clone(), Boxed::new(self.pipeline.clone()));
+        Rdd { shuffle_partitions: self.shuffle_partitions, ..boxed.placed(self.placement) }
+    }
+
+    /// Names the number of partitions for the next shuffle, such as `reduce_by_key` or `sort_by`.
+    ///
+    /// Otherwise a keyed operator keeps the partitions of an RDD that is placed by key already, or
+    /// makes one for each thread; and a sort chooses by the size of its data.
+    pub fn shuffle_into(&self, partitions: u32) -> Self {
+        Self { shuffle_partitions: Some(partitions), ..self.clone() }
+    }
+
+    /// The RDD that `pipeline` computes from `dependencies`, partitioned as `plan` finds.
+    fn derive<U, Q: Pipeline<Item = U>>(
+        &self,
+        site: Site,
+        dependencies: Vec<Dependency>,
+        plan: impl Fn(&Driver, &[Dependency]) -> Result<Plan> + Send + Sync + 'static,
+        pipeline: Q,
+    ) -> Rdd<U, Q> {
+        Rdd::new(
+            &self.context,
+            Node::new(self.context.driver(), site, dependencies, plan),
+            pipeline,
+        )
+    }
+
+    /// The RDD each of whose partitions `pipeline` computes from the same one of this RDD.
+    fn narrow<U, Q: Pipeline<Item = U>>(&self, site: Site, pipeline: Q) -> Rdd<U, Q> {
+        let narrow = self.derive(site, vec![self.as_parent()], same_partitions, pipeline);
+        Rdd { shuffle_partitions: self.shuffle_partitions, ..narrow }
+    }
+
+    fn as_parent(&self) -> Dependency {
+        Dependency::Narrow(self.node.clone())
+    }
+
+    fn placed(self, placement: Option<Placement>) -> Self {
+        Self { placement, ..self }
+    }
+}
+
+fn partitions_of(parent: &Dependency) -> u32 {
+    *parent.parent().partitions().get()
+}
+
+fn same_partitions(_: &Driver, parents: &[Dependency]) -> Result<Plan> {
+    Ok(Plan::of(partitions_of(&parents[0])))
+}
+
+pub(crate) fn at_least_one(partitions: u32, site: Site) -> Result<u32> {
+    if partitions == 0 {
+        return Err(Error::invalid("the number of partitions must be at least 1").in_operator(site));
+    }
+    Ok(partitions)
+}
+
+/// Part number `part` of `0..total`, cut into even `parts`.
+pub(crate) fn share(total: u64, parts: u32, part: u32) -> Range<u64> {
+    let start = |part: u32| (u128::from(total) * u128::from(part) / u128::from(parts)) as u64;
+    start(part)..start(part + 1)
+}

@@ -1,0 +1,354 @@
+//! Operators that work on one record, or one partition, at a time.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use firesteel_base::{Error, Result, Site};
+use firesteel_engine::Task;
+
+use super::Rdd;
+use crate::data::hash;
+use crate::pipeline::cursor::{self, FilterMap, FlatMap};
+use crate::pipeline::{Cursor, State, UserFn, code};
+use crate::{Data, Failure, Pipeline, Records};
+
+impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
+    /// Turns each record into another.
+    #[track_caller]
+    pub fn map<U: 'static, F>(&self, f: F) -> Rdd<U, impl Pipeline<Item = U> + use<T, P, U, F>>
+    where
+        F: Fn(T) -> U + Send + Sync + 'static,
+    {
+        self.filter_map_at(Site::here("map"), (), move |(), record| Ok(Some(f(record))))
+    }
+
+    /// Turns each record into another, or fails the job.
+    #[track_caller]
+    pub fn try_map<U: 'static, E: Failure, F>(
+        &self,
+        f: F,
+    ) -> Rdd<U, impl Pipeline<Item = U> + use<T, P, U, E, F>>
+    where
+        F: Fn(T) -> Result<U, E> + Send + Sync + 'static,
+    {
+        self.filter_map_at(Site::here("try_map"), (), move |(), record| {
+            f(record).map(Some).map_err(Error::user)
+        })
+    }
+
+    /// Like [`map`](Self::map), with a `value` that is passed to `f` rather than captured by it.
+    ///
+    /// A closure that captures nothing can run in another process; this is how it gets its data.
+    #[track_caller]
+    pub fn map_with<C: Data, U: 'static, F>(
+        &self,
+        value: C,
+        f: F,
+    ) -> Rdd<U, impl Pipeline<Item = U> + use<T, P, C, U, F>>
+    where
+        F: Fn(&C, T) -> U + Send + Sync + 'static,
+    {
+        self.filter_map_at(Site::here("map_with"), Arc::new(value), move |value, record| {
+            Ok(Some(f(value, record)))
+        })
+    }
+
+    /// Keeps the records for which `f` is true.
+    #[track_caller]
+    pub fn filter<F>(&self, f: F) -> Rdd<T, impl Pipeline<Item = T> + use<T, P, F>>
+    where
+        F: Fn(&T) -> bool + Send + Sync + 'static,
+    {
+        self.filter_at(Site::here("filter"), (), move |(), record| Ok(f(record)))
+    }
+
+    /// Keeps the records for which `f` is true, or fails the job.
+    #[track_caller]
+    pub fn try_filter<E: Failure, F>(
+        &self,
+        f: F,
+    ) -> Rdd<T, impl Pipeline<Item = T> + use<T, P, E, F>>
+    where
+        F: Fn(&T) -> Result<bool, E> + Send + Sync + 'static,
+    {
+        self.filter_at(Site::here("try_filter"), (), move |(), record| {
+            f(record).map_err(Error::user)
+        })
+    }
+
+    /// Like [`filter`](Self::filter), with a `value` as in [`map_with`](Self::map_with).
+    #[track_caller]
+    pub fn filter_with<C: Data, F>(
+        &self,
+        value: C,
+        f: F,
+    ) -> Rdd<T, impl Pipeline<Item = T> + use<T, P, C, F>>
+    where
+        F: Fn(&C, &T) -> bool + Send + Sync + 'static,
+    {
+        self.filter_at(Site::here("filter_with"), Arc::new(value), move |value, record| {
+            Ok(f(value, record))
+        })
+    }
+
+    /// Turns each record into any number of others.
+    #[track_caller]
+    pub fn flat_map<I, F>(
+        &self,
+        f: F,
+    ) -> Rdd<I::Item, impl Pipeline<Item = I::Item> + use<T, P, I, F>>
+    where
+        I: IntoIterator + 'static,
+        F: Fn(T) -> I + Send + Sync + 'static,
+    {
+        self.flat_map_at(Site::here("flat_map"), (), move |(), record| Ok(f(record)))
+    }
+
+    /// Turns each record into any number of others, or fails the job.
+    #[track_caller]
+    pub fn try_flat_map<I, E: Failure, F>(
+        &self,
+        f: F,
+    ) -> Rdd<I::Item, impl Pipeline<Item = I::Item> + use<T, P, I, E, F>>
+    where
+        I: IntoIterator + 'static,
+        F: Fn(T) -> Result<I, E> + Send + Sync + 'static,
+    {
+        self.flat_map_at(Site::here("try_flat_map"), (), move |(), record| {
+            f(record).map_err(Error::user)
+        })
+    }
+
+    /// Like [`flat_map`](Self::flat_map), with a `value` as in [`map_with`](Self::map_with).
+    #[track_caller]
+    pub fn flat_map_with<C: Data, I, F>(
+        &self,
+        value: C,
+        f: F,
+    ) -> Rdd<I::Item, impl Pipeline<Item = I::Item> + use<T, P, C, I, F>>
+    where
+        I: IntoIterator + 'static,
+        F: Fn(&C, T) -> I + Send + Sync + 'static,
+    {
+        self.flat_map_at(Site::here("flat_map_with"), Arc::new(value), move |value, record| {
+            Ok(f(value, record))
+        })
+    }
+
+    /// Turns the iterator over each partition into another.
+    #[track_caller]
+    pub fn map_partitions<I, F>(
+        &self,
+        f: F,
+    ) -> Rdd<I::Item, impl Pipeline<Item = I::Item> + use<T, P, I, F>>
+    where
+        I: IntoIterator + 'static,
+        F: Fn(Records<P>) -> I + Send + Sync + 'static,
+    {
+        self.map_partitions_at(Site::here("map_partitions"), (), move |(), _, records| f(records))
+    }
+
+    /// Like [`map_partitions`](Self::map_partitions), with the partition's number first.
+    #[track_caller]
+    pub fn map_partitions_with_index<I, F>(
+        &self,
+        f: F,
+    ) -> Rdd<I::Item, impl Pipeline<Item = I::Item> + use<T, P, I, F>>
+    where
+        I: IntoIterator + 'static,
+        F: Fn(u32, Records<P>) -> I + Send + Sync + 'static,
+    {
+        let site = Site::here("map_partitions_with_index");
+        self.map_partitions_at(site, (), move |(), index, records| f(index, records))
+    }
+
+    /// Pairs each record with the key that `f` gives it.
+    #[track_caller]
+    pub fn key_by<K: 'static, F>(
+        &self,
+        f: F,
+    ) -> Rdd<(K, T), impl Pipeline<Item = (K, T)> + use<T, P, K, F>>
+    where
+        F: Fn(&T) -> K + Send + Sync + 'static,
+    {
+        self.filter_map_at(Site::here("key_by"), (), move |(), record| {
+            Ok(Some((f(&record), record)))
+        })
+    }
+
+    /// Keeps each record with the probability `fraction`. The same seed gives the same sample.
+    #[track_caller]
+    pub fn sample(&self, fraction: f64, seed: u64) -> Rdd<T, impl Pipeline<Item = T> + use<T, P>> {
+        let site = Site::here("sample");
+        let state = (self.pipeline.clone(), site, fraction, seed);
+        let sampled = code(state, |&(ref parent, site, fraction, seed), partition, task| {
+            if !(0.0..=1.0).contains(&fraction) {
+                let cause = format_args!("the fraction {fraction} is not between 0 and 1");
+                return Err(Error::invalid(cause).in_operator(site));
+            }
+            let mut random = fastrand::Rng::with_seed(hash::of(&(seed, partition)).get());
+            let keep = move |record| Ok((random.f64() < fraction).then_some(record));
+            Ok(FilterMap(parent.open(partition, task)?, keep))
+        });
+        self.narrow(site, sampled).placed(self.placement)
+    }
+
+    pub(crate) fn filter_map_at<C: State, U: 'static, F>(
+        &self,
+        site: Site,
+        value: C,
+        f: F,
+    ) -> Rdd<U, impl Pipeline<Item = U> + use<T, P, C, U, F>>
+    where
+        F: Fn(&C, T) -> Result<Option<U>> + Send + Sync + 'static,
+    {
+        let state = (self.pipeline.clone(), value, UserFn::new(site, f));
+        let mapped = code(state, |(parent, value, f), partition, task| {
+            let (value, f) = (value.clone(), f.clone());
+            Ok(FilterMap(parent.open(partition, task)?, move |record| {
+                f.try_call(|f| f(&value, record))
+            }))
+        });
+        self.narrow(site, mapped)
+    }
+
+    /// A map of our own, which leaves any keys where they are.
+    pub(super) fn reshape_at<U: 'static, F>(
+        &self,
+        site: Site,
+        f: F,
+    ) -> Rdd<U, impl Pipeline<Item = U> + use<T, P, U, F>>
+    where
+        F: Fn(T) -> Option<U> + Send + Sync + 'static,
+    {
+        self.filter_map_at(site, (), move |(), record| Ok(f(record))).placed(self.placement)
+    }
+
+    fn filter_at<C: State, F>(
+        &self,
+        site: Site,
+        value: C,
+        f: F,
+    ) -> Rdd<T, impl Pipeline<Item = T> + use<T, P, C, F>>
+    where
+        F: Fn(&C, &T) -> Result<bool> + Send + Sync + 'static,
+    {
+        self.filter_map_at(site, value, move |value, record| {
+            Ok(f(value, &record)?.then_some(record))
+        })
+        .placed(self.placement)
+    }
+
+    pub(super) fn flat_map_at<C: State, I, F>(
+        &self,
+        site: Site,
+        value: C,
+        f: F,
+    ) -> Rdd<I::Item, impl Pipeline<Item = I::Item> + use<T, P, C, I, F>>
+    where
+        I: IntoIterator + 'static,
+        F: Fn(&C, T) -> Result<I> + Send + Sync + 'static,
+    {
+        let state = (self.pipeline.clone(), value, UserFn::new(site, f));
+        let mapped = code(state, |(parent, value, f), partition, task| {
+            let (records, value, f, task) =
+                (parent.open(partition, task)?, value.clone(), f.clone(), task.clone());
+            Ok(FlatMap::new(records, move |record| {
+                let items = f.try_call(|f| Ok(f(&value, record)?.into_iter()))?;
+                Ok(users_iterator(items, f.site(), task.clone()))
+            }))
+        });
+        self.narrow(site, mapped)
+    }
+
+    fn map_partitions_at<C: State, I, F>(
+        &self,
+        site: Site,
+        value: C,
+        f: F,
+    ) -> Rdd<I::Item, impl Pipeline<Item = I::Item> + use<T, P, C, I, F>>
+    where
+        I: IntoIterator + 'static,
+        F: Fn(&C, u32, Records<P>) -> I + Send + Sync + 'static,
+    {
+        let state = (self.pipeline.clone(), value, UserFn::new(site, f));
+        let mapped = code(state, |(parent, value, f), partition, task| {
+            let records = Records(Some(parent.open(partition, task)?));
+            let items = f.call(|f| f(value, partition, records).into_iter())?;
+            Ok(users_iterator(items, f.site(), task.clone()))
+        });
+        self.narrow(site, mapped)
+    }
+}
+
+/// A user's iterator runs their code at every step, and may never end.
+#[inline(always)]
+fn users_iterator<I: Iterator + 'static>(
+    mut items: I,
+    site: Site,
+    task: Rc<Task>,
+) -> impl Cursor<Item = I::Item> {
+    cursor::from_fn(
+        #[inline(always)]
+        move || {
+            task.workspace().cancel.check()?;
+            site.run(|| Ok(items.next()))
+        },
+    )
+}
+
+impl<K: 'static, V: 'static, P: Pipeline<Item = (K, V)>> Rdd<(K, V), P> {
+    /// Turns each value into another. Keys stay in their partitions, so a join may need no shuffle.
+    #[track_caller]
+    pub fn map_values<U: 'static, F>(
+        &self,
+        f: F,
+    ) -> Rdd<(K, U), impl Pipeline<Item = (K, U)> + use<K, V, P, U, F>>
+    where
+        F: Fn(V) -> U + Send + Sync + 'static,
+    {
+        self.reshape_at(Site::here("map_values"), move |(key, value)| Some((key, f(value))))
+    }
+
+    /// Turns each value into any number of others, with the same key.
+    #[track_caller]
+    pub fn flat_map_values<I, F>(
+        &self,
+        f: F,
+    ) -> Rdd<(K, I::Item), impl Pipeline<Item = (K, I::Item)> + use<K, V, P, I, F>>
+    where
+        K: Clone,
+        I: IntoIterator + 'static,
+        F: Fn(V) -> I + Send + Sync + 'static,
+    {
+        let with_key =
+            move |(): &(), (key, value): (K, V)| Ok(std::iter::repeat(key).zip(f(value)));
+        self.flat_map_at(Site::here("flat_map_values"), (), with_key).placed(self.placement)
+    }
+
+    /// The keys.
+    #[track_caller]
+    pub fn keys(&self) -> Rdd<K, impl Pipeline<Item = K> + use<K, V, P>> {
+        self.keys_at(Site::here("keys"))
+    }
+
+    /// The values.
+    #[track_caller]
+    pub fn values(&self) -> Rdd<V, impl Pipeline<Item = V> + use<K, V, P>> {
+        self.filter_map_at(Site::here("values"), (), |(), (_, value)| Ok(Some(value)))
+    }
+
+    pub(super) fn keys_at(&self, site: Site) -> Rdd<K, impl Pipeline<Item = K> + use<K, V, P>> {
+        self.filter_map_at(site, (), |(), (key, _)| Ok(Some(key)))
+    }
+}
+
+impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
+    /// Each record as a key with no value.
+    pub(super) fn as_keys(
+        &self,
+        site: Site,
+    ) -> Rdd<(T, ()), impl Pipeline<Item = (T, ())> + use<T, P>> {
+        self.filter_map_at(site, (), |(), record| Ok(Some((record, ()))))
+    }
+}

@@ -1,0 +1,156 @@
+//! Operators that rearrange or pair partitions without a shuffle.
+
+use std::sync::Arc;
+
+use firesteel_base::{Error, Site};
+use firesteel_engine::{Mapping, Plan, Planned};
+
+use super::actions::{count_records, run_job};
+use super::{Rdd, at_least_one, partitions_of, share};
+use crate::data::{GroupBuilder, Place, codec};
+use crate::pipeline::cursor::{self, Either, FilterMap, FlatMap};
+use crate::pipeline::{Cursor, code};
+use crate::{Data, Pipeline};
+
+impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
+    /// The partitions of this RDD, and then those of `other`.
+    #[track_caller]
+    pub fn union<Q: Pipeline<Item = T>>(
+        &self,
+        other: &Rdd<T, Q>,
+    ) -> Rdd<T, impl Pipeline<Item = T> + use<T, P, Q>> {
+        let state = (self.pipeline.clone(), other.pipeline.clone(), self.node.partitions().clone());
+        let united = code(state, |(first, second, in_first), partition, task| {
+            Ok(match partition.checked_sub(*in_first.get()) {
+                None => Either::Left(first.open(partition, task)?),
+                Some(partition) => Either::Right(second.open(partition, task)?),
+            })
+        });
+        let plan = |_: &_, parents: &[_]| {
+            let (first, second) = (partitions_of(&parents[0]), partitions_of(&parents[1]));
+            let mappings = vec![Mapping::Offset(0), Mapping::Offset(first)];
+            Ok(Plan { mappings, ..Plan::of(first + second) })
+        };
+        self.derive(Site::here("union"), vec![self.as_parent(), other.as_parent()], plan, united)
+    }
+
+    /// Joins neighbouring partitions until there are at most so many. The order is kept.
+    #[track_caller]
+    pub fn coalesce(&self, partitions: u32) -> Rdd<T, impl Pipeline<Item = T> + use<T, P>> {
+        let site = Site::here("coalesce");
+        let sources = |before: u32, after: u32, partition| {
+            share(before.into(), after.min(before), partition).map(|source| source as u32)
+        };
+        let state = (self.pipeline.clone(), self.node.partitions().clone(), partitions);
+        let joined = code(state, move |(parent, before, after), partition, task| {
+            let (parent, task) = (parent.clone(), task.clone());
+            let sources = cursor::over(sources(*before.get(), *after, partition));
+            Ok(FlatMap::new(sources, move |source| parent.open(source, &task)))
+        });
+        let plan = move |_: &_, parents: &[_]| {
+            let before = partitions_of(&parents[0]);
+            let after = at_least_one(partitions, site)?.min(before);
+            let table = (0..after).map(|partition| sources(before, after, partition).collect());
+            Ok(Plan { mappings: vec![Mapping::Table(table.collect())], ..Plan::of(after) })
+        };
+        self.derive(site, vec![self.as_parent()], plan, joined)
+    }
+
+    /// Pairs the records of two RDDs by position. They must have the same number of partitions,
+    /// and of records in each.
+    #[track_caller]
+    pub fn zip<U, Q: Pipeline<Item = U>>(
+        &self,
+        other: &Rdd<U, Q>,
+    ) -> Rdd<(T, U), impl Pipeline<Item = (T, U)> + use<T, P, U, Q>> {
+        let site = Site::here("zip");
+        let state = (self.pipeline.clone(), other.pipeline.clone(), site);
+        let zipped = code(state, |&(ref left, ref right, site), partition, task| {
+            let (mut left, mut right) = (left.open(partition, task)?, right.open(partition, task)?);
+            Ok(cursor::from_fn(move || match (left.next()?, right.next()?) {
+                (Some(left), Some(right)) => Ok(Some((left, right))),
+                (None, None) => Ok(None),
+                _ => Err(Error::invalid("the two partitions have different numbers of records")
+                    .in_operator(site)),
+            }))
+        });
+        let plan = move |_: &_, parents: &[_]| match (
+            partitions_of(&parents[0]),
+            partitions_of(&parents[1]),
+        ) {
+            (left, right) if left == right => Ok(Plan::of(left)),
+            (left, right) => {
+                let cause = format_args!("one RDD has {left} partitions and the other {right}");
+                Err(Error::invalid(cause).in_operator(site))
+            }
+        };
+        self.derive(site, vec![self.as_parent(), other.as_parent()], plan, zipped)
+    }
+
+    /// Pairs each record with its position, from 0. The first action counts the partitions first.
+    #[track_caller]
+    pub fn zip_with_index(&self) -> Rdd<(T, u64), impl Pipeline<Item = (T, u64)> + use<T, P>> {
+        let (site, starts) = (Site::here("zip_with_index"), Planned::<Vec<u64>>::default());
+        let numbered =
+            code((self.pipeline.clone(), starts.clone()), |(parent, starts), partition, task| {
+                let mut indexes = starts.get()[partition as usize]..;
+                Ok(FilterMap(parent.open(partition, task)?, move |record| {
+                    Ok(indexes.next().map(|at| (record, at)))
+                }))
+            });
+        let count = Arc::new(count_records(self.pipeline.clone()));
+        let plan = move |driver: &_, parents: &[_]| {
+            let partitions = partitions_of(&parents[0]);
+            let all_but_last = 0..partitions.saturating_sub(1);
+            let counts: Vec<u64> =
+                run_job(driver, site, parents[0].parent(), all_but_last, count.clone())?;
+            let ends = counts.into_iter().scan(0, |sum, count| {
+                *sum += count;
+                Some(*sum)
+            });
+            starts.set([0].into_iter().chain(ends).collect());
+            Ok(Plan::of(partitions))
+        };
+        self.derive(site, vec![self.as_parent()], plan, numbered)
+    }
+
+    /// Every pair of a record of this RDD and one of `other`.
+    #[track_caller]
+    pub fn cartesian<U: Data, Q: Pipeline<Item = U>>(
+        &self,
+        other: &Rdd<U, Q>,
+    ) -> Rdd<(T, U), impl Pipeline<Item = (T, U)> + use<T, P, U, Q>>
+    where
+        T: Clone,
+    {
+        let state =
+            (self.pipeline.clone(), other.pipeline.clone(), other.node.partitions().clone());
+        let product = code(state, |(left, right, columns), partition, task| {
+            let (mut kept, mut encoded) = (GroupBuilder::<U>::new(task.workspace()), Vec::new());
+            right.open(partition % columns.get(), task)?.drain(|record| {
+                encoded.clear();
+                codec::encode(&record, &mut encoded)?;
+                kept.push_encoded(&encoded)
+            })?;
+            let (right, task) = (std::rc::Rc::new(kept.finish()?), task.clone());
+            Ok(FlatMap::new(left.open(partition / columns.get(), &task)?, move |left: T| {
+                task.tick(0)?;
+                let (right, mut place) = (right.clone(), Place::default());
+                Ok(cursor::from_fn(move || {
+                    Ok(right.next_from(&mut place)?.map(|right| (left.clone(), right)))
+                }))
+            }))
+        });
+        let plan = |_: &_, parents: &[_]| {
+            let partitions =
+                u64::from(partitions_of(&parents[0])) * u64::from(partitions_of(&parents[1]));
+            Ok(Plan { partitions, mappings: vec![Mapping::Other; 2] })
+        };
+        self.derive(
+            Site::here("cartesian"),
+            vec![self.as_parent(), other.as_parent()],
+            plan,
+            product,
+        )
+    }
+}

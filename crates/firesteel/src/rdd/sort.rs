@@ -1,0 +1,242 @@
+//! Sorts. All are stable, and give partitions that follow one another in order.
+
+use std::cmp::Ordering;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use firesteel_base::{Result, Site};
+use firesteel_engine::{Driver, Node, Plan, Planned};
+use firesteel_shuffle::{
+    ByBytes, Collector, CollectorOptions, KeyPolicy, Merger, Order, RangeBounds, Sample, Slice,
+};
+
+use super::actions::run_job;
+use super::exchange::{Encoded, check_size, next_record};
+use super::{Rdd, at_least_one};
+use crate::data::codec;
+use crate::pipeline::{Cursor, State, UserFn, code, cursor};
+use crate::{Data, Pipeline, SortKey};
+
+/// Less data than this is sorted into one partition.
+const SMALL_SORT: u64 = 1 << 20;
+const PARTITION_SIZE: u64 = 64 << 20;
+/// A task merges any amount of data in the same memory. More tasks only even out the load.
+const MOST_PARTITIONS_FOR_A_SLOT: u32 = 4;
+/// In each run. A task reads up to an eighth more than its share to find its ends.
+const FENCES_FOR_A_PARTITION: u32 = 8;
+const SAMPLES_FOR_A_PARTITION: usize = 256;
+const MOST_SAMPLES: usize = 1 << 18;
+
+impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
+    /// The records in ascending order.
+    #[track_caller]
+    pub fn sort(&self) -> Rdd<T, impl Pipeline<Item = T> + use<T, P>>
+    where
+        T: SortKey,
+    {
+        let site = Site::here("sort");
+        self.as_keys(site).sort_at(site, ByKey, ByBytes).keys_at(site)
+    }
+
+    /// The records in the order of the key that `f` gives each.
+    ///
+    /// ```
+    /// use std::cmp::Reverse;
+    ///
+    /// # let context = firesteel::Context::new()?;
+    /// let scores = context.parallelize([('b', 1.5), ('c', 9.0), ('a', 1.5)]);
+    /// let best_first = scores.sort_by(|&(name, score)| (Reverse(score), name));
+    /// assert_eq!(best_first.keys().collect()?, ['c', 'a', 'b']);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn sort_by<K: SortKey, F>(&self, f: F) -> Rdd<T, impl Pipeline<Item = T> + use<T, P, K, F>>
+    where
+        F: Fn(&T) -> K + Send + Sync + 'static,
+    {
+        let site = Site::here("sort_by");
+        let write_key = move |record: &T, out: &mut Vec<u8>| f(record).write_sort_key(out);
+        self.sort_at(site, ByFunction(UserFn::new(site, write_key)), ByBytes)
+    }
+
+    /// The records in the order that `compare` gives, such as `Ord::cmp`. It decodes both records
+    /// for each comparison, so [`sort_by`](Self::sort_by) is several times quicker.
+    #[track_caller]
+    pub fn sort_with<F>(&self, compare: F) -> Rdd<T, impl Pipeline<Item = T> + use<T, P, F>>
+    where
+        F: Fn(&T, &T) -> Ordering + Send + Sync + 'static,
+    {
+        let site = Site::here("sort_with");
+        self.sort_at(site, Whole, Comparator(UserFn::new(site, compare), PhantomData))
+    }
+
+    fn sort_at<L: Layout<T>, O: KeyPolicy + Sync>(
+        &self,
+        site: Site,
+        layout: L,
+        order: O,
+    ) -> Rdd<T, impl Pipeline<Item = T> + use<T, P, L, O>> {
+        let (named, slots) = (self.shuffle_partitions, self.context.config().slots());
+        let most = named.unwrap_or(slots * MOST_PARTITIONS_FOR_A_SLOT);
+
+        let state = (self.pipeline.clone(), site, layout, order.clone(), most);
+        let map = code(state, |(parent, site, layout, order, most), partition, task| {
+            let fences = most.saturating_mul(FENCES_FOR_A_PARTITION);
+            let options = CollectorOptions { fences, ..CollectorOptions::new(1) };
+            let mut collector = Collector::new(order.clone(), options, task.workspace());
+            let mut scratch = Encoded::default();
+            parent.open(partition, task)?.drain(|record| {
+                site.run(|| {
+                    scratch.key.clear();
+                    scratch.value.clear();
+                    let (key, value) = layout.encode(&record, &mut scratch)?;
+                    check_size(key.len().max(value.len()), task)?;
+                    collector.collect(0, key, value)
+                })
+            })?;
+            site.run(|| collector.finish())
+        });
+        let (dependency, shuffle) = self.shuffle(site, map);
+
+        let choose =
+            Arc::new(code((shuffle.clone(), order.clone(), named, slots), |state, _, task| {
+                let (shuffle, order, named, slots) = state;
+                let runs = task.fetch(shuffle, 0)?;
+                let partitions = named
+                    .unwrap_or_else(|| partitions_for(runs.iter().map(Slice::size).sum(), *slots));
+                let limit = MOST_SAMPLES.min(SAMPLES_FOR_A_PARTITION * partitions as usize);
+                Ok((
+                    partitions,
+                    RangeBounds::choose(order, Sample::of_runs(&runs, limit), partitions)?,
+                ))
+            }));
+        let bounds = Planned::<RangeBounds>::default();
+        let sorted =
+            code((shuffle, order, bounds.clone()), |(shuffle, order, bounds), partition, task| {
+                let runs = task.fetch(shuffle, 0)?.into_iter();
+                let slices: Vec<_> = runs
+                    .map(|run| bounds.get().cut(order, run, partition))
+                    .collect::<Result<_>>()?;
+                task.expect(slices.iter().map(Slice::size).sum());
+                let (mut merged, task) =
+                    (Merger::open(order.clone(), slices, task.workspace())?, task.clone());
+                Ok(cursor::from_fn(move || {
+                    next_record(&mut merged, &task)?.map(|(k, v)| L::decode(k, v)).transpose()
+                }))
+            });
+
+        // The map stage runs as the parent of a job of one task, which chooses the bounds.
+        let plan = move |driver: &Driver, parents: &[_]| {
+            at_least_one(most, site)?;
+            let chooser = Node::new(driver, site, parents.to_vec(), |_, _| Ok(Plan::of(1u32)));
+            let (partitions, chosen): (u32, _) =
+                run_job(driver, site, &chooser, 0..1, choose.clone())?.remove(0);
+            bounds.set(chosen);
+            Ok(Plan::of(partitions))
+        };
+        self.derive(site, vec![dependency], plan, sorted)
+    }
+}
+
+impl<K: Data + SortKey, V: Data, P: Pipeline<Item = (K, V)>> Rdd<(K, V), P> {
+    /// The pairs in ascending order of their keys.
+    #[track_caller]
+    pub fn sort_by_key(&self) -> Rdd<(K, V), impl Pipeline<Item = (K, V)> + use<K, V, P>> {
+        self.sort_at(Site::here("sort_by_key"), ByKey, ByBytes)
+    }
+}
+
+fn partitions_for(bytes: u64, slots: u32) -> u32 {
+    if bytes < SMALL_SORT {
+        return 1;
+    }
+    let waves = bytes.div_ceil(PARTITION_SIZE * u64::from(slots));
+    slots * waves.min(MOST_PARTITIONS_FOR_A_SLOT.into()) as u32
+}
+
+/// How a record becomes the key and value that are sorted, and back.
+trait Layout<T>: State {
+    fn encode<'r>(&self, record: &'r T, scratch: &'r mut Encoded) -> Result<(&'r [u8], &'r [u8])>;
+    fn decode(key: &[u8], value: &[u8]) -> Result<T>;
+}
+
+/// The sort key, and the value. The key is stored again only if it cannot be restored.
+#[derive(Clone)]
+struct ByKey;
+
+impl<K: Data + SortKey, V: Data> Layout<(K, V)> for ByKey {
+    #[inline(always)]
+    fn encode<'r>(
+        &self,
+        pair: &'r (K, V),
+        scratch: &'r mut Encoded,
+    ) -> Result<(&'r [u8], &'r [u8])> {
+        match K::restorer() {
+            Some(_) => codec::encode(&pair.1, &mut scratch.value)?,
+            None => codec::encode(pair, &mut scratch.value)?,
+        }
+        Ok((pair.0.whole_sort_key(&mut scratch.key), &scratch.value))
+    }
+
+    #[inline(always)]
+    fn decode(key: &[u8], value: &[u8]) -> Result<(K, V)> {
+        match K::restorer() {
+            Some(restore) => Ok((restore(key), codec::decode(value)?)),
+            None => codec::decode(value),
+        }
+    }
+}
+
+/// The sort key that a function writes, and the record.
+struct ByFunction<F>(UserFn<F>);
+
+impl<F> Clone for ByFunction<F> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<T: Data, F: Fn(&T, &mut Vec<u8>) + Send + Sync + 'static> Layout<T> for ByFunction<F> {
+    #[inline(always)]
+    fn encode<'r>(&self, record: &'r T, scratch: &'r mut Encoded) -> Result<(&'r [u8], &'r [u8])> {
+        self.0.call(|write_key| write_key(record, &mut scratch.key))?;
+        codec::encode(record, &mut scratch.value)?;
+        Ok((&scratch.key, &scratch.value))
+    }
+
+    #[inline(always)]
+    fn decode(_: &[u8], value: &[u8]) -> Result<T> {
+        codec::decode(value)
+    }
+}
+
+/// The record as the key, for a [`Comparator`].
+#[derive(Clone)]
+struct Whole;
+
+impl<T: Data> Layout<T> for Whole {
+    fn encode<'r>(&self, record: &'r T, scratch: &'r mut Encoded) -> Result<(&'r [u8], &'r [u8])> {
+        codec::encode(record, &mut scratch.key)?;
+        Ok((&scratch.key, &[]))
+    }
+
+    fn decode(key: &[u8], _: &[u8]) -> Result<T> {
+        codec::decode(key)
+    }
+}
+
+struct Comparator<T, F>(UserFn<F>, PhantomData<fn(T)>);
+
+impl<T, F> Clone for Comparator<T, F> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone(), PhantomData)
+    }
+}
+
+impl<T: Data, F: Fn(&T, &T) -> Ordering + Send + Sync + 'static> KeyPolicy for Comparator<T, F> {
+    const ORDER: Order = Order::Custom;
+
+    fn compare(&self, a: &[u8], b: &[u8]) -> Result<Ordering> {
+        self.0.try_call(|compare| Ok(compare(&codec::decode(a)?, &codec::decode(b)?)))
+    }
+}
