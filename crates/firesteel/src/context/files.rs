@@ -84,11 +84,11 @@ fn pack(files: Vec<InputFile>, slots: u32) -> Vec<Vec<Split>> {
             if file.is_splittable() && len * cost > room + target / 16 {
                 len = room.div_ceil(cost);
             }
-            packed.last_mut().expect("a task was started").push(Split {
-                file: file.clone(),
+            packed.last_mut().expect("a task was started").push(Split::new(
+                file.clone(),
                 start,
                 len,
-            });
+            ));
             room = room.saturating_sub(len * cost + if start == 0 { OPEN_COST } else { 0 });
             start += len;
             if start == file.len {

@@ -1,5 +1,8 @@
 //! [`Rdd`] and its operators, one family to a file.
 
+// An operator's signature spells out its records, which an alias would hide from the reader.
+#![allow(clippy::type_complexity)]
+
 mod actions;
 mod cache;
 mod exchange;

@@ -33,7 +33,7 @@ impl Words {
         let mut spaces = 0;
         for lane in 0..4 {
             let bytes = self.padded[self.len.min(start + 16 * lane)..].first_chunk();
-            let bytes = u8x16::new(*bytes.expect("the text is padded"));
+            let bytes = u8x16::from_array(*bytes.expect("the text is padded"));
             let control = bytes - u8x16::splat(b'\t');
             let is_control = control.min(u8x16::splat(b'\r' - b'\t')).simd_eq(control);
             let is_space = is_control | bytes.simd_eq(u8x16::splat(b' '));
