@@ -20,6 +20,7 @@
 
 mod context;
 mod data;
+pub mod format;
 mod pipeline;
 mod rdd;
 

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use firesteel_base::{Result, Site};
 use firesteel_engine::{Config, Driver, Node, Plan, StageProgress};
 
+use crate::format::TextInput;
 use crate::pipeline::{code, cursor};
 use crate::rdd::{at_least_one, share};
 use crate::{Data, Pipeline, Rdd, Text};
@@ -104,7 +105,7 @@ impl Context {
         &self,
         path: A,
     ) -> Rdd<Text, impl Pipeline<Item = Text> + use<A>> {
-        files::lines(self, Site::here("text_file"), vec![path.as_ref().into()])
+        self.read_at(Site::here("text_file"), vec![path.as_ref().into()], TextInput::new())
     }
 
     /// The lines of several inputs, in their order. See [`text_file`](Self::text_file).
@@ -114,7 +115,7 @@ impl Context {
         paths: I,
     ) -> Rdd<Text, impl Pipeline<Item = Text> + use<I>> {
         let paths = paths.into_iter().map(|path| PathBuf::from(path.as_ref())).collect();
-        files::lines(self, Site::here("text_files"), paths)
+        self.read_at(Site::here("text_files"), paths, TextInput::new())
     }
 
     fn numbers(

@@ -86,7 +86,7 @@ impl WritableType {
     }
 
     /// The full name of Hadoop's class.
-    pub fn class_name(self) -> &'static str {
+    pub const fn class_name(self) -> &'static str {
         match self {
             Self::Text => "org.apache.hadoop.io.Text",
             Self::Bytes => "org.apache.hadoop.io.BytesWritable",

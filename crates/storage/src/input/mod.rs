@@ -3,6 +3,6 @@
 pub mod file;
 mod glob;
 pub mod list;
-mod source;
+pub mod source;
 pub mod split;
 pub mod window;

@@ -1,12 +1,13 @@
 //! The bytes from the start of a split to the end of its file.
 
 use std::io::{self, BufReader, Read};
+use std::sync::Arc;
 
-use firesteel_base::Result;
+use firesteel_base::{Error, Result};
 
 use super::file::FileBytes;
 use crate::codec::bzip2_split::Bzip2Split;
-use crate::{Codec, Split};
+use crate::{Codec, InputFile, Split};
 
 /// Readers go on past the end of their split to finish a record, so a source does not stop there.
 pub trait Source: Read + Send {
@@ -40,6 +41,32 @@ pub fn open(split: &Split, codec: Option<Codec>) -> Result<Box<dyn Source>> {
     } else {
         Box::new(Bytes(io::empty(), None))
     })
+}
+
+/// What [`Split::bytes`] reads. Its errors name the file.
+pub struct SplitBytes {
+    source: Box<dyn Source>,
+    file: Arc<InputFile>,
+}
+
+impl SplitBytes {
+    pub(super) fn open(split: &Split) -> Result<Self> {
+        let codec = split.file.codec();
+        if codec.is_some() && !split.exact && split.len < split.file.len {
+            return Err(Error::input(&split.file.name, "it is compressed, and was split"));
+        }
+        Ok(Self { source: open(split, codec)?, file: split.file.clone() })
+    }
+}
+
+impl Read for SplitBytes {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match (self.source.read(buffer), self.file.codec()) {
+            (Ok(0), _) => Ok(self.file.check_unchanged().map(|()| 0)?),
+            (Err(error), Some(codec)) => Err(self.file.decoding_error(error, codec).into()),
+            (read, _) => read,
+        }
+    }
 }
 
 struct Bytes<R>(R, Option<u64>);

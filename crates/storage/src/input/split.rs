@@ -1,10 +1,12 @@
 //! Byte ranges of files, each read by one task.
 
+use std::io::BufReader;
 use std::sync::Arc;
 
+use firesteel_base::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::InputFile;
+use crate::{InputFile, SplitBytes};
 
 /// A range of a file's stored bytes. Each format says which records belong to it, in such a way
 /// that ranges that tile a file give every record exactly once.
@@ -31,6 +33,12 @@ impl Split {
     pub fn whole(file: impl Into<Arc<InputFile>>) -> Self {
         let file = file.into();
         Self { start: 0, len: file.len, exact: false, file }
+    }
+
+    /// The decoded bytes from the start of the split. They go on to the end of the file, so that a
+    /// reader can finish its last record. A compressed file must be one split.
+    pub fn bytes(&self) -> Result<BufReader<SplitBytes>> {
+        Ok(BufReader::with_capacity(64 << 10, SplitBytes::open(self)?))
     }
 
     /// The offset just past the last byte.

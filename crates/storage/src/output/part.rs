@@ -36,6 +36,21 @@ impl PartWriter {
         Ok(Self { buffer: Vec::with_capacity(BUFFER), output, finished })
     }
 
+    /// Writes what `fill` appends to the buffer, which spares a copy. It must only append.
+    #[inline(always)]
+    pub fn append(&mut self, fill: impl FnOnce(&mut Vec<u8>)) -> Result<()> {
+        fill(&mut self.buffer);
+        if self.buffer.len() < BUFFER { Ok(()) } else { self.write_full_buffers() }
+    }
+
+    #[cold]
+    fn write_full_buffers(&mut self) -> Result<()> {
+        let full = self.buffer.len() - self.buffer.len() % BUFFER;
+        let written = self.output.write_all(&self.buffer[..full]);
+        self.buffer.drain(..full);
+        Ok(written?)
+    }
+
     /// Writes what is buffered and syncs the data. Gives the length of the file.
     pub fn finish(mut self) -> Result<u64> {
         self.write_buffer()?;

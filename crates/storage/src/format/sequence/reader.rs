@@ -54,6 +54,11 @@ impl SequenceReader {
         &self.header
     }
 
+    /// The file that is being read.
+    pub fn file(&self) -> &InputFile {
+        &self.file
+    }
+
     /// The next record's offset, and its key and value as Hadoop serialised them. The records of
     /// a compressed block all have the block's offset.
     #[inline]
