@@ -113,6 +113,11 @@ impl<P: KeyPolicy, C: Combiner> Collector<P, C> {
         options: CollectorOptions,
         workspace: &Workspace,
     ) -> Self {
+        let options = CollectorOptions {
+            spill_threshold: options.spill_threshold.min(1.0),
+            max_runs: options.max_runs.max(1),
+            ..options
+        };
         Self {
             idle: Some(Spiller::new(policy.clone(), combiner, options, workspace.clone())),
             busy: None,
@@ -133,7 +138,7 @@ impl<P: KeyPolicy, C: Combiner> Collector<P, C> {
             return Err(self.no_such_partition(partition));
         }
         if self.buffer.used() + size > self.soft_limit && !self.make_room(size)? {
-            return self.spiller()?.spill_alone(partition, key, value);
+            return self.spill_alone(partition, key, value);
         }
         self.buffer.push(partition, sort::prefix_of(&self.policy, key)?, frame, key, value);
         Ok(())
@@ -211,6 +216,14 @@ impl<P: KeyPolicy, C: Combiner> Collector<P, C> {
             self.buffer.reclaim();
             self.idle = Some(spiller);
         }
+        Ok(())
+    }
+
+    #[cold]
+    fn spill_alone(&mut self, partition: u32, key: &[u8], value: &[u8]) -> Result<()> {
+        let mut spiller = self.idle.take().ok_or_else(failed_earlier)?;
+        spiller.spill_alone(partition, key, value)?;
+        self.idle = Some(spiller);
         Ok(())
     }
 
