@@ -13,6 +13,6 @@ pub use error::{BlockId, Error, ErrorKind, PathContext, Result};
 pub use memory::{Pool, Reservation};
 pub use owned_dir::OwnedDir;
 pub use pages::{Pages, prefetch};
-pub use panic::{catch, raise};
+pub use panic::{catch, lock, raise};
 pub use site::Site;
 pub use workspace::{CancelFlag, Scratch, ScratchFile, Workspace};

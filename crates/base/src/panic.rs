@@ -3,7 +3,7 @@
 use std::backtrace::{Backtrace, BacktraceStatus};
 use std::cell::{Cell, RefCell};
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::Once;
+use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
 use crate::{Error, ErrorKind, Result, Site};
 
@@ -40,6 +40,11 @@ pub fn catch<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 /// Fails the enclosing [`catch`] from code that cannot return an error, such as an iterator.
 pub fn raise(error: Error) -> ! {
     if CATCHING.get() { panic::resume_unwind(Box::new(error)) } else { panic!("{error}") }
+}
+
+/// Locks a mutex. A panic under the lock has been reported by [`catch`], and does not spread.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub(crate) fn blame(site: Site) {

@@ -1,22 +1,29 @@
 //! Where in the user's program an operator was called.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::panic::Location;
 
-use crate::Result;
+use std::sync::Mutex;
+
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::{Result, lock};
 
 /// An operator's name and the source line that called it.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize)]
 pub struct Site {
     name: &'static str,
-    location: &'static Location<'static>,
+    file: &'static str,
+    line: u32,
 }
 
 impl Site {
     /// The operator `name`, at the nearest caller that is not itself `#[track_caller]`.
     #[track_caller]
     pub fn here(name: &'static str) -> Self {
-        Self { name, location: Location::caller() }
+        let caller = Location::caller();
+        Self { name, file: caller.file(), line: caller.line() }
     }
 
     /// The operator's name.
@@ -43,6 +50,22 @@ impl Site {
 
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} at {}:{}", self.name, self.location.file(), self.location.line())
+        write!(f, "{} at {}:{}", self.name, self.file, self.line)
     }
+}
+
+impl<'de> Deserialize<'de> for Site {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let (name, file, line) = <(String, String, u32)>::deserialize(from)?;
+        Ok(Self { name: intern(name), file: intern(file), line })
+    }
+}
+
+/// A program has only so many operator and file names, so each can be kept for good.
+fn intern(text: String) -> &'static str {
+    static KNOWN: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
+    let mut known = lock(&KNOWN);
+    let text = known.get(&*text).copied().unwrap_or_else(|| text.leak());
+    known.insert(text);
+    text
 }

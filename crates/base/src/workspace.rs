@@ -3,9 +3,9 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
-use crate::{Error, OwnedDir, PathContext, Pool, Result};
+use crate::{Error, ErrorKind, OwnedDir, PathContext, Pool, Result, lock};
 
 /// The resources of one task.
 #[derive(Clone, Debug)]
@@ -53,7 +53,7 @@ impl Scratch {
 
     /// The folder.
     pub fn dir(&self) -> Result<PathBuf> {
-        let mut dir = self.dir.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut dir = lock(&self.dir);
         if let Some(dir) = &*dir {
             return Ok(dir.path().into());
         }
@@ -63,9 +63,23 @@ impl Scratch {
 
     /// Creates a file named by a new number and `suffix`.
     pub fn create(self: &Arc<Self>, suffix: &str) -> Result<(ScratchFile, File)> {
+        let named = self.name(suffix)?;
+        let file = File::create_new(&named.path).cannot("create", &named.path)?;
+        Ok((named, file))
+    }
+
+    /// Moves in a file that another process has [disowned](ScratchFile::disown).
+    pub fn adopt(self: &Arc<Self>, path: &Path, suffix: &str) -> Result<ScratchFile> {
+        let named = self.name(suffix)?;
+        fs::rename(path, &named.path).map_err(|error| {
+            Error::new(ErrorKind::Damaged, format_args!("cannot move {path:?}: {error}"))
+        })?;
+        Ok(named)
+    }
+
+    fn name(self: &Arc<Self>, suffix: &str) -> Result<ScratchFile> {
         let path = self.dir()?.join(format!("{}.{suffix}", self.files_made.fetch_add(1, Relaxed)));
-        let file = File::create_new(&path).cannot("create", &path)?;
-        Ok((ScratchFile { path, scratch: self.clone() }, file))
+        Ok(ScratchFile { path, owned: true.into(), scratch: self.clone() })
     }
 }
 
@@ -73,12 +87,19 @@ impl Scratch {
 #[derive(Debug)]
 pub struct ScratchFile {
     path: PathBuf,
+    owned: AtomicBool,
     scratch: Arc<Scratch>,
 }
 
 impl ScratchFile {
     /// Where the file is.
     pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Leaves the file in place when this is dropped, for another process to adopt.
+    pub fn disown(&self) -> &Path {
+        self.owned.store(false, Relaxed);
         &self.path
     }
 
@@ -93,7 +114,7 @@ impl ScratchFile {
     /// Writes `contents` beside this file, under its name and `suffix`.
     pub fn write_sibling(&self, suffix: &str, contents: &[u8]) -> Result<Self> {
         let path = self.path.with_added_extension(suffix);
-        let sibling = Self { path, scratch: self.scratch.clone() };
+        let sibling = Self { path, owned: true.into(), scratch: self.scratch.clone() };
         fs::write(&sibling.path, contents).cannot("write", &sibling.path)?;
         Ok(sibling)
     }
@@ -101,7 +122,9 @@ impl ScratchFile {
 
 impl Drop for ScratchFile {
     fn drop(&mut self) {
-        // What cannot be deleted now goes with the folder.
-        let _ = fs::remove_file(&self.path);
+        if *self.owned.get_mut() {
+            // What cannot be deleted now goes with the folder.
+            let _ = fs::remove_file(&self.path);
+        }
     }
 }

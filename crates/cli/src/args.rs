@@ -75,7 +75,7 @@ pub struct Settings {
     /// Where data goes that does not fit the budget [default: $TMPDIR or /tmp]
     #[arg(long, global = true, value_name = "DIR")]
     tmp_dir: Option<PathBuf>,
-    /// local, local[N], local[*], or local[N,F] for F attempts at each task
+    /// `local[N]` for N threads, `local[N,F]` for F attempts at each task, or `processes[N]`
     #[arg(long, global = true)]
     master: Option<String>,
     /// The longest line or record [default: 256M]

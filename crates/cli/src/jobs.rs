@@ -3,7 +3,8 @@
 use std::io::Write;
 
 use firesteel::{Context, Error, Pipeline, Rdd, Result, ToText};
-use regex::bytes::RegexBuilder;
+use regex::bytes::{Regex, RegexBuilder};
+use serde::{Deserialize, Serialize};
 
 use crate::args::{Files, Grep};
 use crate::progress::Stdout;
@@ -21,20 +22,32 @@ pub fn sort(context: &Context, files: &Files) -> Result<()> {
 }
 
 pub fn grep(context: &Context, grep: &Grep) -> Result<()> {
-    let &Grep { ref pattern, ref files, ignore_case, invert_match } = grep;
-    let regex =
-        RegexBuilder::new(pattern).case_insensitive(ignore_case).build().map_err(|error| {
+    let pattern = Pattern { text: grep.pattern.clone(), ignore_case: grep.ignore_case };
+    pattern.compile()?;
+    let lines = context.text_files(&grep.files.inputs);
+    let matches =
+        lines.map_partitions_with((pattern, grep.invert_match), |&(ref pattern, invert), lines| {
+            let regex = pattern.compile().expect("it compiled before the job started");
+            lines.filter(move |line| regex.is_match(line) != invert)
+        });
+    save_or_print(&matches, &grep.files)
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Pattern {
+    text: String,
+    ignore_case: bool,
+}
+
+impl Pattern {
+    fn compile(&self) -> Result<Regex> {
+        RegexBuilder::new(&self.text).case_insensitive(self.ignore_case).build().map_err(|error| {
             // The last line has the reason; the others draw the pattern.
             let report = error.to_string();
             let reason = report.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            Error::invalid(format_args!("cannot use the pattern {pattern:?}: {reason}"))
-        })?;
-    // A clone has its own search state, for which tasks then do not compete.
-    let matches = context.text_files(&files.inputs).map_partitions(move |lines| {
-        let regex = regex.clone();
-        lines.filter(move |line| regex.is_match(line) != invert_match)
-    });
-    save_or_print(&matches, files)
+            Error::invalid(format_args!("cannot use the pattern {:?}: {reason}", self.text))
+        })
+    }
 }
 
 pub fn pi(context: &Context, samples: u64) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use firesteel_base::{Error, Result};
 use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
@@ -11,6 +12,17 @@ const MAX_THREADS: usize = 4096;
 const MEMORY_FOR_A_SLOT: usize = 8 << 20;
 /// This many tasks fit in the allowance that comes on top of any budget.
 const FREE_SLOTS: usize = 4;
+
+/// Where tasks run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Executors {
+    /// On threads of this process. Any closure works.
+    Threads,
+    /// In child processes, one task each, which are replaced when they die or will not stop.
+    /// Closures must capture nothing.
+    Processes,
+}
 
 /// How jobs are run. The defaults suit the machine.
 #[derive(Clone, Debug)]
@@ -27,6 +39,13 @@ pub struct Config {
     pub attempts: u32,
     /// The most bytes in one record. By default 256 MiB.
     pub max_record: usize,
+    /// Where tasks run. By default on threads.
+    pub executors: Executors,
+    /// Whether a task that is much slower than its stage's others gets a rival in another process.
+    /// By default not.
+    pub speculation: bool,
+    /// How long a process may be silent before it counts as dead. By default 30 seconds.
+    pub executor_timeout: Duration,
 }
 
 impl Default for Config {
@@ -37,6 +56,9 @@ impl Default for Config {
             tmp_dir: std::env::temp_dir(),
             attempts: 1,
             max_record: firesteel_storage::DEFAULT_MAX_RECORD,
+            executors: Executors::Threads,
+            speculation: false,
+            executor_timeout: Duration::from_secs(30),
         }
     }
 }
@@ -67,24 +89,29 @@ impl Config {
     }
 
     /// Applies a master as Spark writes it: `local`, `local[N]`, `local[*]`, or `local[N,F]` for
-    /// `F` attempts at each task.
+    /// `F` attempts at each task. With `processes` for `local`, tasks run in child processes.
     pub fn with_master(self, master: &str) -> Result<Self> {
         let parse = || {
-            let inside = match master.strip_prefix("local")? {
-                "" => "1",
+            let (executors, rest) = match master.strip_prefix("processes") {
+                Some(rest) => (Executors::Processes, rest),
+                None => (Executors::Threads, master.strip_prefix("local")?),
+            };
+            let inside = match rest {
+                "" if executors == Executors::Threads => "1",
+                "" => "*",
                 rest => rest.strip_prefix('[')?.strip_suffix(']')?,
             };
             let (threads, attempts) = inside.split_once(',').unwrap_or((inside, "1"));
             let threads =
                 if threads.trim() == "*" { cores() } else { threads.trim().parse().ok()? };
-            Some((threads, attempts.trim().parse().ok()?))
+            Some((executors, threads, attempts.trim().parse().ok()?))
         };
-        let (threads, attempts) = parse().ok_or_else(|| {
+        let (executors, threads, attempts) = parse().ok_or_else(|| {
             Error::invalid(format_args!(
-                "the master {master:?} is not one of local, local[N], local[*] and local[N,F]"
+                "the master {master:?} is not one of local, local[N], local[*], local[N,F] and processes[N]"
             ))
         })?;
-        Ok(Self { threads, attempts, ..self })
+        Ok(Self { executors, threads, attempts, ..self })
     }
 
     pub(crate) fn check(&self) -> Result<()> {

@@ -1,20 +1,27 @@
 //! Runs jobs. It joins the scheduler, the shuffle and storage, and knows no record types.
 //!
-//! A door describes its RDDs as a graph of [`Node`]s and [`Shuffle`]s, and hands the [`Driver`] the
-//! code for a job's last stage. The driver's event loop asks the scheduler what to run, and has a
-//! [`Backend`] run it. Each attempt gets a [`Task`], through which it reads and keeps blocks.
+//! A door describes its RDDs as a graph of [`Node`]s and [`Shuffle`]s, and each stage's code as
+//! [`Work`]. The [`Driver`]'s event loop asks the scheduler what to run, and has a backend run it,
+//! on threads or in child processes. Each attempt gets a [`Task`], its way to blocks and counters.
 
+mod accumulator;
 mod backend;
 mod config;
+mod counters;
 mod driver;
 mod lineage;
+mod ship;
 mod store;
 mod task;
+mod work;
 
-pub use backend::{Backend, Launch, Reporter};
-pub use config::{Config, parse_size};
-pub use driver::{Driver, StageProgress, Waiter};
-pub use firesteel_scheduler::{Mapping, RddId, ShuffleId};
+pub use accumulator::{Accumulator, Merge};
+pub use config::{Config, Executors, parse_size};
+pub use counters::{Counter, Counters, TaskCounters};
+pub use driver::{Driver, JobScope, StageProgress, Waiter};
+pub use firesteel_scheduler::{Mapping, RddId, Selector};
 pub use lineage::{Dependency, Node, Plan, Planned, Shuffle, ShuffleRef};
-pub use store::{Blocks, StoreUpdate};
-pub use task::{InputPosition, MapTask, ResultTask, Task, TaskCode, TaskResult};
+pub use ship::{Captureless, Erases, Shared, Shippable};
+pub use store::StorageLevel;
+pub use task::{InputPosition, Status, Task};
+pub use work::{MapTask, ResultTask, Returned, Stored, TaskResult, Work};

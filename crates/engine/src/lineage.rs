@@ -1,14 +1,15 @@
 //! The graph of RDDs, as far as the engine needs to know it.
 
 use std::collections::HashSet;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use firesteel_base::{Error, Result, Site};
+use firesteel_base::{Error, Result, Site, lock};
 use firesteel_scheduler::{self as scheduler, MAX_PARTITIONS, Mapping, RddId, RddSpec, ShuffleId};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::driver::{Mailbox, Message};
-use crate::{Driver, MapTask};
+use crate::{Driver, MapTask, Shared};
 
 /// A value that is found when a job first needs it, before any task reads it.
 #[derive(Debug)]
@@ -38,18 +39,39 @@ impl<T> Clone for Planned<T> {
     }
 }
 
+impl<T: Serialize> Serialize for Planned<T> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.get().serialize(to)
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Planned<T> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        T::deserialize(from).map(|value| Self(Arc::new(value.into())))
+    }
+}
+
 /// How a node turned out to be partitioned.
 pub struct Plan {
     /// How many partitions it has.
     pub partitions: u64,
     /// For each narrow dependency, what each partition reads. One to one where left out.
     pub mappings: Vec<Mapping>,
+    /// How it reads its parents, where that could not be said before they were planned.
+    pub dependencies: Option<Vec<Dependency>>,
+    /// Whether its tasks must all run at once.
+    pub barrier: bool,
 }
 
 impl Plan {
     /// So many partitions, which read their parents one to one.
     pub fn of(partitions: impl Into<u64>) -> Self {
-        Self { partitions: partitions.into(), mappings: Vec::new() }
+        Self {
+            partitions: partitions.into(),
+            mappings: Vec::new(),
+            dependencies: None,
+            barrier: false,
+        }
     }
 }
 
@@ -63,8 +85,11 @@ pub struct Node {
     dependencies: Vec<Dependency>,
     planner: Box<Planner>,
     partitions: Planned<u32>,
-    /// Locked while the planner runs.
-    mappings: Mutex<Option<Vec<Mapping>>>,
+    plan: OnceLock<Plan>,
+    planning: Mutex<()>,
+    /// How many nodes the longest way to a source has.
+    depth: usize,
+    cached: AtomicBool,
     mailbox: Mailbox,
 }
 
@@ -92,24 +117,24 @@ pub struct Shuffle {
     pub(crate) id: ShuffleId,
     pub(crate) site: Site,
     parent: Arc<Node>,
-    pub(crate) code: Arc<dyn MapTask>,
+    pub(crate) code: Shared<dyn MapTask>,
 }
 
 /// What a task needs in order to read a shuffle.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ShuffleRef {
     pub(crate) id: ShuffleId,
     pub(crate) maps: Planned<u32>,
 }
 
-fn next_id() -> u64 {
+pub(crate) fn next_id() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0);
     NEXT.fetch_add(1, Relaxed)
 }
 
 impl Shuffle {
     /// The shuffle whose map tasks run `code` on the partitions of `parent`.
-    pub fn new(site: Site, parent: Arc<Node>, code: Arc<dyn MapTask>) -> Arc<Self> {
+    pub fn new(site: Site, parent: Arc<Node>, code: Shared<dyn MapTask>) -> Arc<Self> {
         Arc::new(Self { id: ShuffleId(next_id()), site, parent, code })
     }
 
@@ -136,10 +161,13 @@ impl Node {
         Arc::new(Self {
             id: RddId(next_id()),
             site,
+            depth: dependencies.iter().map(|d| d.parent().depth).max().unwrap_or(0) + 1,
             dependencies,
             planner: Box::new(planner),
             partitions: Planned::default(),
-            mappings: Mutex::new(None),
+            plan: OnceLock::new(),
+            planning: Mutex::new(()),
+            cached: AtomicBool::new(false),
             mailbox: driver.mailbox().clone(),
         })
     }
@@ -152,6 +180,24 @@ impl Node {
     /// The operator that made it.
     pub fn site(&self) -> Site {
         self.site
+    }
+
+    /// How many nodes the longest way to a source has.
+    pub fn depth(&self) -> usize {
+        self.depth
+    }
+
+    /// Tells the scheduler that tasks keep this node's partitions, and need no parents once they
+    /// have.
+    pub fn persist(&self) {
+        self.cached.store(true, Relaxed);
+    }
+
+    /// Drops a persisted node's partitions, and keeps no more.
+    pub fn unpersist(&self) {
+        if self.cached.swap(false, Relaxed) {
+            self.mailbox.send(Message::Unpersist(self.id));
+        }
     }
 
     /// How many partitions it has, once it is planned.
@@ -168,8 +214,8 @@ impl Node {
     }
 
     fn plan_alone(&self, driver: &Driver) -> Result<()> {
-        let mut mappings = self.mappings.lock().unwrap_or_else(PoisonError::into_inner);
-        if mappings.is_some() {
+        let _planning = lock(&self.planning);
+        if self.plan.get().is_some() {
             return Ok(());
         }
         let refuse = |why: &str| Err(Error::invalid(why).in_operator(self.site));
@@ -183,9 +229,17 @@ impl Node {
                 plan.partitions
             ));
         }
-        *mappings = Some(plan.mappings);
-        self.partitions.set(plan.partitions as u32);
+        self.partitions.set(self.plan.get_or_init(|| plan).partitions as u32);
         Ok(())
+    }
+
+    fn dependencies(&self) -> &[Dependency] {
+        self.plan.get().and_then(|plan| plan.dependencies.as_ref()).unwrap_or(&self.dependencies)
+    }
+
+    fn take_dependencies(&mut self) -> impl Iterator<Item = Dependency> + use<> {
+        let planned = self.plan.take().and_then(|plan| plan.dependencies);
+        std::mem::take(&mut self.dependencies).into_iter().chain(planned.into_iter().flatten())
     }
 
     /// This node and its ancestors, parents first, as far as they are `wanted`.
@@ -197,7 +251,7 @@ impl Node {
                 ordered.push(node);
             } else if wanted(node) && seen.insert(node.id) {
                 stack.push((node, true));
-                stack.extend(node.dependencies.iter().rev().map(|d| (d.parent(), false)));
+                stack.extend(node.dependencies().iter().rev().map(|d| (d.parent(), false)));
             }
         }
         ordered
@@ -207,9 +261,9 @@ impl Node {
     pub(crate) fn describe(self: &Arc<Self>) -> (Vec<RddSpec>, Vec<Arc<Shuffle>>) {
         let mut shuffles = Vec::new();
         let mut describe = |node: &Arc<Node>| {
-            let mappings = node.mappings.lock().unwrap_or_else(PoisonError::into_inner);
-            let mut mappings = mappings.iter().flatten().cloned();
-            let dependencies = node.dependencies.iter().map(|dependency| match dependency {
+            let plan = node.plan.get().expect("the lineage is planned");
+            let mut mappings = plan.mappings.iter().cloned();
+            let dependencies = node.dependencies().iter().map(|dependency| match dependency {
                 Dependency::Narrow(parent) => scheduler::Dependency::Narrow {
                     parent: parent.id,
                     mapping: mappings.next().unwrap_or(Mapping::OneToOne),
@@ -219,7 +273,8 @@ impl Node {
                     scheduler::Dependency::Shuffle { id: shuffle.id, parent: shuffle.parent.id }
                 }
             });
-            RddSpec::new(node.id, *node.partitions.get(), dependencies.collect())
+            let spec = RddSpec::new(node.id, *node.partitions.get(), dependencies.collect());
+            RddSpec { cached: node.cached.load(Relaxed), barrier: plan.barrier, ..spec }
         };
         (self.ancestors(|_| true).into_iter().map(&mut describe).collect(), shuffles)
     }
@@ -229,12 +284,12 @@ impl Drop for Node {
     fn drop(&mut self) {
         self.mailbox.send(Message::RddDropped(self.id));
         // Dropping parents in turn would recurse as deep as the lineage is long.
-        let mut orphans = std::mem::take(&mut self.dependencies);
+        let mut orphans: Vec<_> = self.take_dependencies().collect();
         while let Some(dependency) = orphans.pop() {
             let parent = dependency.parent().clone();
             drop(dependency);
             if let Some(mut parent) = Arc::into_inner(parent) {
-                orphans.append(&mut parent.dependencies);
+                orphans.extend(parent.take_dependencies());
             }
         }
     }

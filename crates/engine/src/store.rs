@@ -1,117 +1,211 @@
 //! Map output and cached partitions. They belong to the node, and outlive whoever made them.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
 
-use firesteel_base::{BlockId, Error, ErrorKind, Result};
+use firesteel_base::{BlockId, Error, ErrorKind, Result, Workspace, lock};
 use firesteel_scheduler::{AttemptId, RddId, ShuffleId};
-use firesteel_shuffle::{MapOutput, Run, Slice};
+use firesteel_shuffle::{Run, Slice};
+use serde::{Deserialize, Serialize};
 
-/// How a task reaches blocks, wherever they are.
-pub trait Blocks: Send + Sync {
-    /// One partition of the output of each of a shuffle's `maps`, in their order.
-    fn fetch(&self, shuffle: ShuffleId, maps: u32, partition: u32) -> Result<Vec<Slice>>;
+use crate::accumulator::Additions;
+use crate::driver::{Mailbox, Message};
 
-    /// A cached partition, if there is one.
-    fn cached(&self, rdd: RddId, partition: u32) -> Option<Slice>;
+/// Where the partitions of a persisted RDD are kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum StorageLevel {
+    /// In memory, and on disk when memory is short.
+    MemoryAndDisk,
+    /// In memory. When that is short they are dropped, and computed again.
+    MemoryOnly,
+    /// On disk.
+    DiskOnly,
+}
 
-    /// Keeps a partition, unless another task was quicker, and gives what is kept.
-    fn cache(&self, rdd: RddId, partition: u32, run: Arc<Run>) -> Slice;
+/// A partition of a persisted RDD.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct CacheKey {
+    pub rdd: RddId,
+    pub partition: u32,
 }
 
 /// What the driver has decided about blocks.
 #[derive(Clone, Copy, Debug)]
-pub enum StoreUpdate {
+pub(crate) enum StoreUpdate {
     /// Reducers are to read what this attempt wrote.
     Accept {
-        /// The shuffle.
         shuffle: ShuffleId,
-        /// The map task.
         map: u32,
-        /// The attempt that counts.
         attempt: AttemptId,
     },
     /// What this attempt wrote is not used.
     Discard(AttemptId),
     /// This block is damaged or out of date.
     Remove(BlockId),
-    /// This shuffle will not be read again.
+    /// An RDD's blocks go, and only those from `first_writer` or a later attempt are kept again.
+    Uncache {
+        rdd: RddId,
+        first_writer: AttemptId,
+    },
     DropShuffle(ShuffleId),
-    /// This RDD will not be read again.
     DropRdd(RddId),
 }
 
 /// The blocks of this machine.
-#[derive(Default)]
-pub(crate) struct NodeStore(Mutex<Contents>);
+pub(crate) struct NodeStore {
+    contents: Mutex<Contents>,
+    /// The node's memory and scratch folder.
+    pub workspace: Workspace,
+    mailbox: Mailbox,
+}
 
 #[derive(Default)]
 struct Contents {
     /// Map output that the driver has yet to accept.
-    offered: HashMap<AttemptId, MapOutput>,
-    shuffles: HashMap<ShuffleId, HashMap<u32, MapOutput>>,
-    cached: HashMap<RddId, HashMap<u32, Arc<Run>>>,
+    offered: HashMap<AttemptId, Vec<Arc<Run>>>,
+    shuffles: HashMap<ShuffleId, HashMap<u32, Vec<Arc<Run>>>>,
+    caches: HashMap<RddId, Cache>,
+    /// Counts uses of the cache.
+    clock: u64,
+}
+
+#[derive(Default)]
+struct Cache {
+    blocks: HashMap<u32, (Arc<Run>, StorageLevel)>,
+    first_writer: AttemptId,
+    last_used: u64,
 }
 
 impl NodeStore {
-    fn contents(&self) -> MutexGuard<'_, Contents> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn new(workspace: Workspace, mailbox: Mailbox) -> Arc<Self> {
+        Arc::new(Self { contents: Mutex::default(), workspace, mailbox })
     }
 
-    pub fn offer(&self, attempt: AttemptId, output: MapOutput) {
-        self.contents().offered.insert(attempt, output);
+    pub fn offer(&self, attempt: AttemptId, runs: Vec<Arc<Run>>) {
+        lock(&self.contents).offered.insert(attempt, runs);
     }
 
     pub fn update(&self, update: StoreUpdate) {
-        let Contents { offered, shuffles, cached } = &mut *self.contents();
+        let Contents { offered, shuffles, caches, .. } = &mut *lock(&self.contents);
         match update {
             StoreUpdate::Accept { shuffle, map, attempt } => {
-                shuffles
-                    .entry(shuffle)
-                    .or_default()
-                    .extend(offered.remove(&attempt).map(|o| (map, o)));
+                let output = offered.remove(&attempt).map(|runs| (map, runs));
+                shuffles.entry(shuffle).or_default().extend(output);
             }
             StoreUpdate::Discard(attempt) => drop(offered.remove(&attempt)),
             StoreUpdate::Remove(BlockId::MapOutput { shuffle, map }) => {
                 shuffles.entry(ShuffleId(shuffle)).and_modify(|maps| drop(maps.remove(&map)));
             }
             StoreUpdate::Remove(BlockId::Cached { rdd, partition }) => {
-                cached.entry(RddId(rdd)).and_modify(|blocks| drop(blocks.remove(&partition)));
+                caches.entry(RddId(rdd)).and_modify(|cache| drop(cache.blocks.remove(&partition)));
+            }
+            StoreUpdate::Uncache { rdd, first_writer } => {
+                let cache = caches.entry(rdd).or_default();
+                cache.blocks.clear();
+                cache.first_writer = first_writer.max(cache.first_writer);
             }
             StoreUpdate::DropShuffle(shuffle) => drop(shuffles.remove(&shuffle)),
-            StoreUpdate::DropRdd(rdd) => drop(cached.remove(&rdd)),
+            StoreUpdate::DropRdd(rdd) => drop(caches.remove(&rdd)),
         }
     }
-}
 
-impl Blocks for NodeStore {
-    fn fetch(&self, shuffle: ShuffleId, maps: u32, partition: u32) -> Result<Vec<Slice>> {
-        let contents = self.contents();
+    /// Some partitions of the output of each of a shuffle's `maps`, in the order of the maps.
+    pub fn fetch(
+        &self,
+        shuffle: ShuffleId,
+        maps: u32,
+        partitions: Range<u32>,
+    ) -> Result<Vec<Slice>> {
+        let contents = lock(&self.contents);
         let outputs = contents.shuffles.get(&shuffle);
         let mut slices = Vec::new();
         for map in 0..maps {
             let lost = ErrorKind::Lost(BlockId::MapOutput { shuffle: shuffle.0, map });
-            let output = (outputs.and_then(|outputs| outputs.get(&map)))
+            let runs = (outputs.and_then(|outputs| outputs.get(&map)))
                 .ok_or_else(|| Error::new(lost, format_args!("the output of map {map} is gone")))?;
-            slices.extend(output.runs.iter().map(|run| run.partition(partition).on_damage(lost)));
+            let all = runs.iter().flat_map(|run| partitions.clone().map(|p| run.partition(p)));
+            slices.extend(all.filter(|slice| slice.size() > 0).map(|slice| slice.on_damage(lost)));
         }
         Ok(slices)
     }
 
-    fn cached(&self, rdd: RddId, partition: u32) -> Option<Slice> {
-        Some(cached_slice(rdd, partition, self.contents().cached.get(&rdd)?.get(&partition)?))
+    /// A cached partition. Without one the caller will compute it, so room is made.
+    pub fn cached(&self, key: CacheKey) -> Result<Option<Slice>> {
+        let mut contents = lock(&self.contents);
+        contents.clock += 1;
+        let now = contents.clock;
+        if let Some(cache) = contents.caches.get_mut(&key.rdd) {
+            cache.last_used = now;
+            if let Some((run, _)) = cache.blocks.get(&key.partition) {
+                return Ok(Some(cached_slice(key, run)));
+            }
+        }
+        drop(contents);
+        self.evict_for(key.rdd).map(|()| None)
     }
 
-    fn cache(&self, rdd: RddId, partition: u32, run: Arc<Run>) -> Slice {
-        let mut contents = self.contents();
-        cached_slice(
-            rdd,
-            partition,
-            contents.cached.entry(rdd).or_default().entry(partition).or_insert(run),
-        )
+    /// Keeps a partition, unless another task was quicker, and gives it back if it is kept.
+    pub fn cache(
+        &self,
+        attempt: AttemptId,
+        key: CacheKey,
+        level: StorageLevel,
+        run: Arc<Run>,
+        additions: Additions,
+    ) -> Slice {
+        let mut contents = lock(&self.contents);
+        contents.clock += 1;
+        let now = contents.clock;
+        let cache = contents.caches.entry(key.rdd).or_default();
+        cache.last_used = now;
+        let kept = attempt >= cache.first_writer
+            && (level != StorageLevel::MemoryOnly || run.path().is_none());
+        self.mailbox.send(Message::BlockComputed { attempt, key, kept, additions });
+        if kept {
+            cached_slice(key, &cache.blocks.entry(key.partition).or_insert((run, level)).0)
+        } else {
+            run.partition(0)
+        }
+    }
+
+    /// Frees half of the kept memory, from the RDDs that were used longest ago. An RDD's own blocks
+    /// stay: pushing out one for the next would gain nothing.
+    fn evict_for(&self, rdd: RddId) -> Result<()> {
+        let kept = &self.workspace.kept;
+        while kept.used() > kept.limit() / 2 {
+            let Some((key, run, level)) = lock(&self.contents).oldest_in_memory(rdd) else { break };
+            let moved = (level != StorageLevel::MemoryOnly)
+                .then(|| run.on_disk(&self.workspace))
+                .transpose()?;
+            let mut contents = lock(&self.contents);
+            let Some(cache) = contents.caches.get_mut(&key.rdd) else { continue };
+            if cache.blocks.get(&key.partition).is_some_and(|(held, _)| Arc::ptr_eq(held, &run)) {
+                match moved {
+                    Some(moved) => drop(cache.blocks.insert(key.partition, (moved, level))),
+                    None => {
+                        cache.blocks.remove(&key.partition);
+                        self.mailbox.send(Message::BlockEvicted(key));
+                    }
+                }
+            }
+        }
+        Ok(())
     }
 }
 
-fn cached_slice(rdd: RddId, partition: u32, run: &Arc<Run>) -> Slice {
+impl Contents {
+    fn oldest_in_memory(&self, except: RddId) -> Option<(CacheKey, Arc<Run>, StorageLevel)> {
+        let candidates =
+            self.caches.iter().filter(|(rdd, _)| **rdd != except).filter_map(|(&rdd, cache)| {
+                let (&partition, (run, level)) =
+                    cache.blocks.iter().find(|(_, (run, _))| run.path().is_none())?;
+                Some((cache.last_used, (CacheKey { rdd, partition }, run.clone(), *level)))
+            });
+        candidates.min_by_key(|(last_used, _)| *last_used).map(|(_, block)| block)
+    }
+}
+
+fn cached_slice(CacheKey { rdd, partition }: CacheKey, run: &Arc<Run>) -> Slice {
     run.partition(0).on_damage(ErrorKind::Lost(BlockId::Cached { rdd: rdd.0, partition }))
 }

@@ -24,12 +24,14 @@ pub mod format;
 mod pipeline;
 mod rdd;
 
-pub use context::Context;
-pub use data::{Data, Group, GroupIter, Key, SortKey, Text, ToText, Words};
+pub use context::{Context, JobHandle};
+pub use data::{Broadcast, Data, Group, GroupIter, Key, SortKey, Text, ToText, Words};
 pub use firesteel_base::{Error, ErrorKind, Result};
-pub use firesteel_engine::{Config, StageProgress, parse_size};
+pub use firesteel_engine::{
+    Accumulator, Config, Executors, JobScope, Merge, StageProgress, StorageLevel, parse_size,
+};
 pub use pipeline::{Boxed, Pipeline, Records};
-pub use rdd::Rdd;
+pub use rdd::{Gang, Rdd};
 
 /// What a user's function may fail with: any error type, or a string.
 pub trait Failure: Into<Box<dyn std::error::Error + Send + Sync>> + 'static {}

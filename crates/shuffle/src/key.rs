@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use firesteel_base::Result;
+use serde::{Deserialize, Serialize};
 
 /// What decides the order of the records in a partition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +50,7 @@ pub trait KeyPolicy: Clone + Send + 'static {
 }
 
 /// For a shuffle that only moves records.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Unordered;
 
 impl KeyPolicy for Unordered {
@@ -57,7 +58,7 @@ impl KeyPolicy for Unordered {
 }
 
 /// For keys that sort as their bytes do.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct ByBytes;
 
 impl KeyPolicy for ByBytes {

@@ -46,4 +46,4 @@ pub use collect::{
 pub use key::{ByBytes, ByHash, KeyPolicy, Order, Unordered};
 pub use merge::{Groups, Merger};
 pub use ranges::{RangeBounds, Sample};
-pub use run::{Home, Records, Run, RunCursor, RunWriter, Slice};
+pub use run::{Home, Records, Run, RunCursor, RunParcel, RunWriter, Slice, SliceParcel};

@@ -8,6 +8,7 @@
 use std::cmp::Ordering;
 
 use firesteel_base::Result;
+use serde::{Deserialize, Serialize};
 
 use crate::collect::sort_fallibly;
 use crate::{KeyPolicy, Records, RunCursor, Slice};
@@ -16,9 +17,16 @@ use crate::{KeyPolicy, Records, RunCursor, Slice};
 const FENCE_ALLOWANCE: u64 = 16 << 10;
 
 /// A record's key, and its offset in the run.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Fence {
     offset: u64,
     key: Box<[u8]>,
+}
+
+impl Fence {
+    pub fn memory(&self) -> usize {
+        size_of::<Self>() + self.key.len()
+    }
 }
 
 /// The fences of a run that is being written.
@@ -55,10 +63,6 @@ impl Fences {
         }
     }
 
-    pub fn memory(&self) -> usize {
-        self.key_bytes + size_of_val(&*self.fences)
-    }
-
     pub fn into_vec(self) -> Vec<Fence> {
         self.fences
     }
@@ -76,11 +80,11 @@ pub struct Sample {
 impl Sample {
     /// At most about `limit` of the fences of whole runs, weighted by bytes.
     pub fn of_runs(slices: &[Slice], limit: usize) -> Vec<Self> {
-        let fences: usize = slices.iter().map(|slice| slice.run.fences.len()).sum();
+        let fences: usize = slices.iter().map(|slice| slice.run.index.fences.len()).sum();
         let stride = fences.div_ceil(limit.max(1)).max(1);
         let mut samples = Vec::new();
         for (number, slice) in slices.iter().enumerate() {
-            let fences = &slice.run.fences;
+            let fences = &slice.run.index.fences;
             let ends = fences.iter().skip(1).map(|next| next.offset).chain([slice.span.end]);
             // Each run starts at another fence, or similar runs would all give the same keys.
             let chosen = fences.iter().zip(ends).skip(number % stride).step_by(stride);
@@ -93,7 +97,7 @@ impl Sample {
 }
 
 /// The keys that divide a sort's partitions. Equal keys are never divided.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RangeBounds {
     /// The least key of each partition but the first. Partitions beyond these are empty.
     pub starts: Vec<Vec<u8>>,
@@ -143,7 +147,7 @@ fn order(policy: &impl KeyPolicy, a: &[u8], b: &[u8]) -> Result<Ordering> {
 /// The offset of the first record whose key is not less than `bound`.
 fn first_at_or_after(policy: &impl KeyPolicy, run: &Slice, bound: &[u8]) -> Result<u64> {
     let mut between = run.clone();
-    let mut fences = &run.run.fences[..];
+    let mut fences = &run.run.index.fences[..];
     while let (before, [middle, after @ ..]) = fences.split_at(fences.len() / 2) {
         if order(policy, &middle.key, bound)?.is_lt() {
             (between.span.start, fences) = (middle.offset, after);

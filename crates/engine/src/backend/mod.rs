@@ -1,49 +1,76 @@
 //! Where tasks run.
 
+mod process;
 mod threads;
 
-use firesteel_base::Result;
+use std::sync::Arc;
+
+use firesteel_base::{CancelFlag, Pool, Result, Scratch, Workspace};
 use firesteel_scheduler::{self as scheduler, AttemptId, ExecutorId, NodeId};
 
-pub(crate) use self::threads::Threads;
-use crate::driver::{Mailbox, Message};
-use crate::{StoreUpdate, TaskCode, TaskResult};
+use crate::driver::Mailbox;
+use crate::store::StoreUpdate;
+use crate::task::{Snapshot, Tallies};
+use crate::work::StageCode;
+use crate::{Config, Executors, TaskResult};
 
-/// Runs attempts for the driver. No call may block: news goes back through a [`Reporter`].
-pub trait Backend: Send {
-    /// Starts an attempt on the executor that it names. Its end must be reported.
+/// Both backends run on one machine.
+pub(crate) const THIS_NODE: NodeId = NodeId(0);
+
+/// A task opens its narrow ancestors recursively. Only the pages that are used take memory.
+const STACK_SIZE: usize = 256 << 20;
+
+/// Runs attempts for the driver. No call may block: news goes back through the [`Mailbox`].
+pub(crate) trait Backend: Send {
+    /// Starts an attempt on the executor that it names. Its end, or the executor's, is reported.
     fn launch(&mut self, launch: Launch);
 
     /// Stops an attempt as soon as it can.
-    fn kill(&mut self, attempt: AttemptId);
+    fn kill(&mut self, executor: ExecutorId, attempt: AttemptId);
+
+    /// Makes sure that an executor which fell silent stops.
+    fn kill_executor(&mut self, executor: ExecutorId);
+
+    /// Lets an attempt pass the barrier that it waits at.
+    fn release(&mut self, task: &scheduler::Task, messages: Vec<Vec<u8>>);
 
     /// Passes a decision on to the stores, before any later launch.
     fn update_stores(&mut self, update: StoreUpdate);
 
-    /// How far a running attempt has come, from 0 to 1.
-    fn progress(&self, attempt: AttemptId) -> f64;
+    /// How far a running attempt has come.
+    fn status(&self, task: &scheduler::Task) -> Snapshot;
 }
 
-/// An attempt to run.
-pub struct Launch {
-    /// Which one.
+pub(crate) struct Launch {
     pub task: scheduler::Task,
-    /// Its stage's code.
-    pub code: TaskCode,
+    pub code: StageCode,
 }
 
-/// A backend's way to the driver.
-#[derive(Clone)]
-pub struct Reporter(pub(crate) Mailbox);
+/// What the driver learns of an attempt that succeeded. Map output stays in the node's store.
+pub(crate) struct Success {
+    pub result: Option<TaskResult>,
+    pub digest: Option<u64>,
+    pub tallies: Tallies,
+}
 
-impl Reporter {
-    /// An executor is ready to run `slots` attempts at once.
-    pub fn executor_added(&self, executor: ExecutorId, node: NodeId, slots: u32) {
-        self.0.send(Message::Event(scheduler::Event::ExecutorAdded { executor, node, slots }));
-    }
+/// Starts the backend that `config` names. Its executors have been announced when this returns.
+pub(crate) fn start(
+    config: &Config,
+    scratch: Arc<Scratch>,
+    mailbox: Mailbox,
+) -> Result<Box<dyn Backend>> {
+    Ok(match config.executors {
+        Executors::Threads => Box::new(threads::Threads::start(config, scratch, mailbox)?),
+        Executors::Processes => Box::new(process::Processes::start(config, scratch, mailbox)?),
+    })
+}
 
-    /// An attempt ended. A map task has no result: its output is in its node's store.
-    pub fn task_ended(&self, attempt: AttemptId, outcome: Result<Option<TaskResult>>) {
-        self.0.send(Message::TaskEnded { attempt, outcome });
+/// A workspace for what outlives tasks. Each task gets a copy with its own memory and flag.
+fn node_workspace(kept: usize, scratch: Arc<Scratch>) -> Workspace {
+    Workspace {
+        working: Pool::new(0),
+        kept: Pool::new(kept),
+        scratch,
+        cancel: CancelFlag::default(),
     }
 }

@@ -1,130 +1,183 @@
 //! The backend that runs tasks on threads of the driver's own process.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::ops::Range;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
-use firesteel_base::{CancelFlag, Pool, Result, Scratch, Workspace};
-use firesteel_scheduler::{AttemptId, ExecutorId, NodeId};
+use firesteel_base::{CancelFlag, Error, Pool, Result, Scratch, Workspace, lock};
+use firesteel_scheduler::{self as scheduler, AttemptId, Event, ExecutorId, ShuffleId};
+use firesteel_shuffle::{Run, Slice};
 
-use super::{Backend, Launch, Reporter};
-use crate::store::NodeStore;
-use crate::task::Progress;
-use crate::{Config, StoreUpdate, Task, TaskCode, TaskResult};
+use super::{Backend, Launch, STACK_SIZE, Success, THIS_NODE, node_workspace};
+use crate::accumulator::Additions;
+use crate::driver::{Mailbox, Message};
+use crate::store::{CacheKey, NodeStore, StoreUpdate};
+use crate::task::{Host, Output, Snapshot};
+use crate::{Config, Status, StorageLevel, Task};
 
-/// A task opens its narrow ancestors recursively. Only the pages that are used take memory.
-const STACK_SIZE: usize = 256 << 20;
 /// How long a shutdown waits for tasks that are stuck in the user's code.
 const SHUTDOWN_WAIT: Duration = Duration::from_millis(500);
 
-pub(crate) struct Threads {
+pub(super) struct Threads {
     executor: Arc<Executor>,
-    queue: Option<Sender<(Launch, Control)>>,
+    queue: Option<Sender<Launch>>,
     /// Disconnects when the last thread has ended.
     threads_alive: Receiver<()>,
-}
-
-#[derive(Clone, Default)]
-struct Control {
-    cancel: CancelFlag,
-    progress: Arc<Progress>,
 }
 
 struct Executor {
     config: Config,
     store: Arc<NodeStore>,
-    kept: Pool,
-    scratch: Arc<Scratch>,
+    mailbox: Mailbox,
     running: Mutex<HashMap<AttemptId, Control>>,
 }
 
+#[derive(Default)]
+struct Control {
+    cancel: CancelFlag,
+    status: Status,
+    /// Set while the attempt waits at a barrier.
+    release: Option<Sender<Vec<Vec<u8>>>>,
+}
+
+impl Control {
+    fn stop(&mut self) {
+        self.cancel.cancel();
+        self.release = None;
+    }
+}
+
 impl Threads {
-    pub fn start(config: &Config, scratch: Arc<Scratch>, reporter: &Reporter) -> Result<Self> {
+    pub fn start(config: &Config, scratch: Arc<Scratch>, mailbox: Mailbox) -> Result<Self> {
+        let store = NodeStore::new(node_workspace(config.kept_memory(), scratch), mailbox.clone());
         let executor = Arc::new(Executor {
             config: config.clone(),
-            store: Arc::default(),
-            kept: Pool::new(config.kept_memory()),
-            scratch,
+            store,
+            mailbox,
             running: Mutex::default(),
         });
-        let (queue, launches) = crossbeam_channel::unbounded::<(Launch, Control)>();
+        let (queue, launches) = crossbeam_channel::unbounded::<Launch>();
         let (alive, threads_alive) = crossbeam_channel::bounded(0);
         for slot in 0..config.slots() {
-            let (executor, reporter) = (executor.clone(), reporter.clone());
-            let (launches, alive) = (launches.clone(), alive.clone());
+            let (executor, launches, alive) = (executor.clone(), launches.clone(), alive.clone());
             let thread = thread::Builder::new().name(format!("firesteel-{slot}"));
             thread.stack_size(STACK_SIZE).spawn(move || {
-                for (launch, control) in launches {
+                for launch in launches {
                     let attempt = launch.task.attempt;
-                    let outcome = executor.run(launch, control);
-                    executor.running().remove(&attempt);
-                    reporter.task_ended(attempt, outcome);
+                    let outcome = executor.run(launch);
+                    lock(&executor.running).remove(&attempt);
+                    executor.mailbox.send(Message::TaskEnded { attempt, outcome });
                 }
                 drop((executor, alive));
             })?;
         }
-        reporter.executor_added(ExecutorId(0), NodeId(0), config.slots());
+        let added = Event::ExecutorAdded {
+            executor: ExecutorId(0),
+            node: THIS_NODE,
+            slots: config.slots(),
+        };
+        executor.mailbox.send(Message::Event(added));
         Ok(Self { executor, queue: Some(queue), threads_alive })
     }
 }
 
 impl Executor {
-    fn running(&self) -> MutexGuard<'_, HashMap<AttemptId, Control>> {
-        self.running.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn run(
-        &self,
-        Launch { task: info, code }: Launch,
-        control: Control,
-    ) -> Result<Option<TaskResult>> {
-        let workspace = Workspace {
-            working: Pool::new(self.config.task_memory()),
-            kept: self.kept.clone(),
-            scratch: self.scratch.clone(),
-            cancel: control.cancel,
-        };
-        let max_record = self.config.max_record;
-        let task = Task::new(info, workspace, self.store.clone(), max_record, control.progress);
-        task.run(|| match code {
-            TaskCode::Result(code) => code.run(info.partition, &task).map(Some),
-            TaskCode::Map(code) => {
-                self.store.offer(info.attempt, code.run(info.partition, &task)?);
-                Ok(None)
+    fn run(self: &Arc<Self>, Launch { task, code }: Launch) -> Result<Success> {
+        let (cancel, status) =
+            self.control(task.attempt, |c| (c.cancel.clone(), c.status.clone())).expect("launched");
+        let working = Pool::new(self.config.task_memory());
+        let workspace = Workspace { working, cancel, ..self.store.workspace.clone() };
+        let host = Box::new(SameProcess { executor: self.clone(), attempt: task.attempt });
+        let (output, tallies) =
+            Task::new(task, workspace, host, self.config.max_record, status).run(&code)?;
+        Ok(match output {
+            Output::Result(result) => Success { result: Some(result), digest: None, tallies },
+            Output::Map(output) => {
+                self.store.offer(task.attempt, output.runs);
+                Success { result: None, digest: Some(output.digest), tallies }
             }
         })
+    }
+
+    fn control<T>(&self, attempt: AttemptId, work: impl FnOnce(&mut Control) -> T) -> Option<T> {
+        lock(&self.running).get_mut(&attempt).map(work)
     }
 }
 
 impl Backend for Threads {
     fn launch(&mut self, launch: Launch) {
-        let control = Control::default();
-        self.executor.running().insert(launch.task.attempt, control.clone());
-        let sent = self.queue.as_ref().is_some_and(|queue| queue.send((launch, control)).is_ok());
+        lock(&self.executor.running).insert(launch.task.attempt, Control::default());
+        let sent = self.queue.as_ref().is_some_and(|queue| queue.send(launch).is_ok());
         assert!(sent, "the threads live as long as the backend");
     }
 
-    fn kill(&mut self, attempt: AttemptId) {
-        if let Some(control) = self.executor.running().get(&attempt) {
-            control.cancel.cancel();
-        }
+    fn kill(&mut self, _: ExecutorId, attempt: AttemptId) {
+        self.executor.control(attempt, Control::stop);
+    }
+
+    fn kill_executor(&mut self, _: ExecutorId) {
+        unreachable!("threads need no heartbeats, and never time out");
+    }
+
+    fn release(&mut self, task: &scheduler::Task, messages: Vec<Vec<u8>>) {
+        self.executor
+            .control(task.attempt, |control| control.release.take().map(|r| r.send(messages)));
     }
 
     fn update_stores(&mut self, update: StoreUpdate) {
         self.executor.store.update(update);
     }
 
-    fn progress(&self, attempt: AttemptId) -> f64 {
-        self.executor.running().get(&attempt).map_or(1.0, |control| control.progress.fraction())
+    fn status(&self, task: &scheduler::Task) -> Snapshot {
+        let ended = Snapshot { fraction: 1.0, line: String::new() };
+        self.executor.control(task.attempt, |control| control.status.snapshot()).unwrap_or(ended)
     }
 }
 
 impl Drop for Threads {
     fn drop(&mut self) {
-        self.executor.running().values().for_each(|control| control.cancel.cancel());
+        lock(&self.executor.running).values_mut().for_each(Control::stop);
         self.queue = None;
         let _ = self.threads_alive.recv_timeout(SHUTDOWN_WAIT);
     }
+}
+
+struct SameProcess {
+    executor: Arc<Executor>,
+    attempt: AttemptId,
+}
+
+impl Host for SameProcess {
+    fn fetch(&self, shuffle: ShuffleId, maps: u32, partitions: Range<u32>) -> Result<Vec<Slice>> {
+        self.executor.store.fetch(shuffle, maps, partitions)
+    }
+
+    fn cached(&self, key: CacheKey) -> Result<Option<Slice>> {
+        self.executor.store.cached(key)
+    }
+
+    fn cache(
+        &self,
+        key: CacheKey,
+        level: StorageLevel,
+        run: Arc<Run>,
+        additions: Additions,
+    ) -> Result<Slice> {
+        Ok(self.executor.store.cache(self.attempt, key, level, run, additions))
+    }
+
+    fn barrier(&self, round: u32, message: Option<Vec<u8>>) -> Result<Vec<Vec<u8>>> {
+        let (release, released) = crossbeam_channel::bounded(1);
+        self.executor
+            .control(self.attempt, |c| c.release = c.cancel.check().ok().map(|()| release));
+        let reached = Event::BarrierReached { attempt: self.attempt, round, message };
+        self.executor.mailbox.send(Message::Event(reached));
+        released.recv().map_err(|_| Error::cancelled())
+    }
+
+    fn entering(&self, _: &Path) {}
 }

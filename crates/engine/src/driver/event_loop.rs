@@ -1,55 +1,84 @@
 //! The one thread that owns the scheduler: messages become events, and actions are carried out.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
-use firesteel_base::{BlockId, Error, ErrorKind, Result, Site};
+use firesteel_base::{BlockId, CancelFlag, Error, ErrorKind, Result, Site, catch};
 use firesteel_scheduler::{
-    self as scheduler, Action, AttemptId, Event, JobId, Scheduler, ShuffleId, StageId, TaskKind,
+    self as scheduler, Action, AttemptId, Event, JobId, JobSpec, Scheduler, Selector, ShuffleId,
+    StageId, TaskKind,
 };
 
+use super::tally::Ledger;
 use super::waiter::News;
-use super::{Message, StageProgress};
-use crate::{
-    Backend, Config, Launch, Node, ResultTask, Shuffle, StoreUpdate, TaskCode, TaskResult,
-};
+use super::{JobScope, Message, StageProgress};
+use crate::accumulator::{self, Additions};
+use crate::backend::{Backend, Launch, Success, THIS_NODE};
+use crate::store::{CacheKey, StoreUpdate};
+use crate::work::StageCode;
+use crate::{Config, Counters, Executors, Node, ResultTask, Shared, Shuffle};
 
 /// What the driver holds for a job until its last task has stopped.
 pub(crate) struct Job {
     pub(super) site: Site,
-    pub(super) code: Arc<dyn ResultTask>,
+    pub(super) code: Shared<dyn ResultTask>,
     pub(super) shuffles: HashMap<ShuffleId, Arc<Shuffle>>,
+    pub(super) scope: JobScope,
+    /// Of its result stage.
+    pub(super) counters: Counters,
     pub(super) news: Sender<News>,
     /// Keeps the blocks of the lineage alive.
     pub(super) _lineage: Arc<Node>,
 }
 
 struct Stage {
-    code: TaskCode,
+    code: StageCode,
     progress: StageProgress,
+}
+
+struct Running {
+    task: scheduler::Task,
+    /// From blocks that it computed but that are not kept, and so count as its own work.
+    additions: Additions,
 }
 
 pub(super) struct EventLoop {
     scheduler: Scheduler,
     backend: Box<dyn Backend>,
     started: Instant,
+    /// Events wait here while the actions of an earlier one are carried out.
+    events: VecDeque<Event>,
     jobs: HashMap<JobId, Job>,
     stages: BTreeMap<StageId, Stage>,
-    running: HashMap<AttemptId, StageId>,
+    running: HashMap<AttemptId, Running>,
+    /// Attempts that succeeded, until the scheduler says whether they count.
+    undecided: HashMap<AttemptId, (scheduler::Task, Success)>,
+    ledger: Ledger,
+    backend_failure: Option<Error>,
 }
 
 impl EventLoop {
     pub fn new(config: &Config, backend: Box<dyn Backend>) -> Self {
-        let rules = scheduler::Config { max_attempts: config.attempts, ..Default::default() };
+        let rules = scheduler::Config {
+            max_attempts: config.attempts,
+            speculation: config.speculation.then(Default::default),
+            executor_timeout: (config.executors != Executors::Threads)
+                .then_some(config.executor_timeout),
+            ..Default::default()
+        };
         Self {
             scheduler: Scheduler::new(rules),
             backend,
             started: Instant::now(),
+            events: VecDeque::new(),
             jobs: HashMap::new(),
             stages: BTreeMap::new(),
             running: HashMap::new(),
+            undecided: HashMap::new(),
+            ledger: Ledger::default(),
+            backend_failure: None,
         }
     }
 
@@ -59,114 +88,216 @@ impl EventLoop {
                 Some(deadline) => messages.recv_deadline(self.started + deadline),
                 None => messages.recv().map_err(RecvTimeoutError::from),
             };
-            match received {
+            let message = match received {
                 Ok(Message::Stop) | Err(RecvTimeoutError::Disconnected) => return,
-                Ok(message) => self.on_message(message),
-                Err(RecvTimeoutError::Timeout) => self.schedule(Event::Tick, None),
+                Ok(message) => message,
+                Err(RecvTimeoutError::Timeout) => Message::Event(Event::Tick),
+            };
+            // Users' values are dropped here, and may panic. Jobs then fail, and the loop goes on.
+            if let Err(reason) = catch(|| self.on_message(message).map(|()| self.schedule())) {
+                self.events.push_back(Event::JobsCancelled { jobs: Selector::All, reason });
+                self.schedule();
             }
         }
     }
 
-    fn on_message(&mut self, message: Message) {
+    fn on_message(&mut self, message: Message) -> Result<()> {
         match message {
-            Message::Submit(spec, job) => {
-                self.jobs.insert(spec.id, job);
-                self.schedule(Event::JobSubmitted(spec), None);
-            }
-            Message::Event(event) => self.schedule(event, None),
+            Message::Submit(spec, job) => self.on_submit(*spec, *job),
+            Message::Event(event) => self.events.push_back(event),
             Message::TaskEnded { attempt, outcome } => self.on_task_ended(attempt, outcome),
+            Message::BlockComputed { attempt, key, kept, additions } => {
+                let CacheKey { rdd, partition } = key;
+                let Some(running) = self.running.get_mut(&attempt) else { return Ok(()) };
+                if kept {
+                    let job = running.task.job;
+                    self.events.push_back(Event::BlockCached { attempt, rdd, partition });
+                    let counted = self.ledger.count_block(key, &additions);
+                    self.fail_on(counted, job);
+                } else {
+                    running.additions.extend(additions);
+                }
+            }
+            Message::BlockEvicted(CacheKey { rdd, partition }) => {
+                self.events.push_back(Event::BlockEvicted { node: THIS_NODE, rdd, partition });
+            }
+            Message::Unpersist(rdd) => {
+                self.events.push_back(Event::CacheDropped(rdd));
+                self.backend
+                    .update_stores(StoreUpdate::Uncache { rdd, first_writer: AttemptId(u64::MAX) });
+            }
             Message::ShuffleDropped(shuffle) => {
-                self.schedule(Event::ShuffleDropped(shuffle), None);
+                self.events.push_back(Event::ShuffleDropped(shuffle));
+                self.ledger.forget_shuffle(shuffle);
                 self.backend.update_stores(StoreUpdate::DropShuffle(shuffle));
             }
-            Message::RddDropped(rdd) => self.backend.update_stores(StoreUpdate::DropRdd(rdd)),
+            Message::RddDropped(rdd) => {
+                self.events.push_back(Event::CacheDropped(rdd));
+                self.ledger.forget_rdd(rdd);
+                self.backend.update_stores(StoreUpdate::DropRdd(rdd));
+            }
             Message::Progress(reply) => drop(reply.send(self.progress())),
+            Message::BackendFailed(error) => {
+                return Err(self.backend_failure.insert(error).clone());
+            }
             Message::Stop => unreachable!("the loop has ended"),
         }
+        Ok(())
     }
 
-    fn on_task_ended(&mut self, attempt: AttemptId, outcome: Result<Option<TaskResult>>) {
-        let stage = self.running.remove(&attempt).and_then(|stage| self.stages.get_mut(&stage));
+    fn on_submit(&mut self, spec: JobSpec, job: Job) {
+        let allowed = job.scope.cancel.iter().try_for_each(CancelFlag::check);
+        match self.backend_failure.clone().or(allowed.err()) {
+            Some(refusal) => drop(job.news.send(News::Ended(Err(refusal), Counters::default()))),
+            None => {
+                self.jobs.insert(spec.id, job);
+                self.events.push_back(Event::JobSubmitted(spec));
+            }
+        }
+    }
+
+    fn on_task_ended(&mut self, attempt: AttemptId, outcome: Result<Success>) {
+        let running =
+            self.running.remove(&attempt).filter(|_| self.scheduler.task(attempt).is_some());
+        let Some(Running { task, additions }) = running else {
+            return self.backend.update_stores(StoreUpdate::Discard(attempt));
+        };
         match outcome {
-            Ok(result) => {
-                if let Some(stage) = stage {
-                    stage.progress.finished += 1;
-                }
-                self.schedule(Event::TaskSucceeded { attempt, digest: None }, result);
+            Ok(mut success) => {
+                success.tallies.additions.extend(additions);
+                self.events.push_back(Event::TaskSucceeded { attempt, digest: success.digest });
+                self.undecided.insert(attempt, (task, success));
             }
             Err(error) => {
-                if let ErrorKind::Lost(block @ BlockId::Cached { .. }) = error.kind() {
+                if let ErrorKind::Lost(block @ BlockId::Cached { rdd, partition }) = error.kind() {
                     self.backend.update_stores(StoreUpdate::Remove(block));
+                    let rdd = scheduler::RddId(rdd);
+                    self.events.push_back(Event::BlockEvicted { node: THIS_NODE, rdd, partition });
                 }
-                self.schedule(Event::TaskFailed { attempt, error }, None);
+                self.events.push_back(Event::TaskFailed { attempt, error });
             }
         }
     }
 
-    /// Tells the scheduler of an event, with the `result` of the task that it is about.
-    fn schedule(&mut self, event: Event, mut result: Option<TaskResult>) {
-        self.scheduler.handle(self.started.elapsed(), event);
-        while let Some(action) = self.scheduler.poll_action() {
-            self.perform(action, &mut result);
+    fn schedule(&mut self) {
+        while let Some(event) = self.events.pop_front() {
+            if let Event::ExecutorLost { executor, .. } = &event {
+                self.running.retain(|_, running| running.task.executor != *executor);
+            }
+            self.scheduler.handle(self.started.elapsed(), event);
+            while let Some(action) = self.scheduler.poll_action() {
+                self.perform(action);
+            }
         }
     }
 
-    fn perform(&mut self, action: Action, result: &mut Option<TaskResult>) {
+    fn perform(&mut self, action: Action) {
         match action {
             Action::Launch(task) => {
-                self.running.insert(task.attempt, task.stage);
+                self.running.insert(task.attempt, Running { task, additions: Vec::new() });
                 self.backend.launch(Launch { task, code: self.stages[&task.stage].code.clone() });
             }
-            Action::Kill { attempt, .. } => self.backend.kill(attempt),
-            Action::Deliver { job, partition, .. } => {
-                let news = match result.take() {
-                    Some(result) => News::Result(partition, result),
-                    None => News::Ended(Err(Error::invalid("a result task gave no result"))),
-                };
-                self.tell(job, news);
-            }
+            Action::Kill { executor, attempt } => self.backend.kill(executor, attempt),
+            Action::Deliver { job, partition, attempt } => self.deliver(job, partition, attempt),
             Action::MapOutputAccepted { shuffle, map, attempt } => {
                 self.backend.update_stores(StoreUpdate::Accept { shuffle, map, attempt });
+                let (task, success) = self.accept(attempt);
+                let counted = self.ledger.count_map(shuffle, map, &success.tallies);
+                self.fail_on(counted, task.job);
             }
             Action::MapOutputRevoked { shuffle, map, .. } => {
                 let block = BlockId::MapOutput { shuffle: shuffle.0, map };
                 self.backend.update_stores(StoreUpdate::Remove(block));
             }
             Action::Discard { attempt, .. } => {
-                self.backend.update_stores(StoreUpdate::Discard(attempt))
+                self.backend.update_stores(StoreUpdate::Discard(attempt));
+                self.undecided.remove(&attempt);
             }
+            Action::CacheRevoked { rdd, first_writer } => {
+                self.backend.update_stores(StoreUpdate::Uncache { rdd, first_writer });
+            }
+            Action::BarrierReleased { gang, messages, .. } => {
+                gang.iter().for_each(|task| self.backend.release(task, messages.clone()));
+            }
+            Action::ExecutorTimedOut(executor) => self.backend.kill_executor(executor),
             Action::StageStarted { job, stage, kind, tasks, .. } => {
-                let job = &self.jobs[&job];
-                let (site, code) = match kind {
-                    TaskKind::Result => (job.site, TaskCode::Result(job.code.clone())),
-                    TaskKind::Map(shuffle) => {
-                        let shuffle = &job.shuffles[&shuffle];
-                        (shuffle.site, TaskCode::Map(shuffle.code.clone()))
-                    }
-                };
-                let progress =
-                    StageProgress { stage: stage.0, site, tasks, finished: 0, fraction: 0.0 };
-                self.stages.insert(stage, Stage { code, progress });
+                self.start_stage(job, stage, kind, tasks)
             }
             Action::StageEnded { stage, .. } => drop(self.stages.remove(&stage)),
-            Action::JobEnded { job, result } => self.tell(job, News::Ended(result)),
+            Action::JobEnded { job, result } => {
+                let Job { shuffles, counters, news, .. } = &self.jobs[&job];
+                let mut counters = counters.clone();
+                shuffles
+                    .keys()
+                    .filter_map(|id| self.ledger.counters_of(*id))
+                    .for_each(|c| counters.add_all(c));
+                // A waiter that is gone has cancelled its job.
+                let _ = news.send(News::Ended(result, counters));
+            }
             Action::JobDrained { job } => drop(self.jobs.remove(&job)),
+            // The others only inform.
             _ => {}
         }
     }
 
-    fn tell(&self, job: JobId, news: News) {
-        // A waiter that is gone has cancelled its job.
-        let _ = self.jobs[&job].news.send(news);
+    fn start_stage(&mut self, job: JobId, stage: StageId, kind: TaskKind, tasks: u32) {
+        let job = &self.jobs[&job];
+        let (site, code) = match kind {
+            TaskKind::Result => (job.site, StageCode::Result(job.code.clone())),
+            TaskKind::Map(id) => {
+                (job.shuffles[&id].site, StageCode::Map(job.shuffles[&id].code.clone()))
+            }
+        };
+        let progress = StageProgress {
+            stage: stage.0,
+            site,
+            tasks,
+            finished: 0,
+            fraction: 0.0,
+            status: String::new(),
+        };
+        self.stages.insert(stage, Stage { code, progress });
+    }
+
+    fn accept(&mut self, attempt: AttemptId) -> (scheduler::Task, Success) {
+        let (task, success) = self.undecided.remove(&attempt).expect("the attempt succeeded");
+        self.stages.entry(task.stage).and_modify(|stage| stage.progress.finished += 1);
+        (task, success)
+    }
+
+    fn deliver(&mut self, job: JobId, partition: u32, attempt: AttemptId) {
+        let (_, Success { result, tallies, .. }) = self.accept(attempt);
+        let Job { scope, counters, news, .. } = self.jobs.get_mut(&job).expect("the job is active");
+        counters.add_all(&tallies.counters);
+        let counted = if scope.uncounted { Ok(()) } else { accumulator::apply(&tallies.additions) };
+        let _ = news.send(match counted {
+            Ok(()) => News::Result(partition, result.expect("a result task gives a result")),
+            Err(error) => News::Ended(Err(error), Counters::default()),
+        });
+    }
+
+    /// A user's merge function failed.
+    fn fail_on(&mut self, outcome: Result<()>, job: JobId) {
+        if let Err(reason) = outcome {
+            self.events.push_back(Event::JobCancelled { job, reason });
+        }
     }
 
     fn progress(&self) -> Vec<StageProgress> {
-        let of_stage = |(id, Stage { progress, .. }): (&StageId, &Stage)| {
-            let running = self.running.iter().filter(|(_, stage)| *stage == id);
-            let partly: f64 = running.map(|(attempt, _)| self.backend.progress(*attempt)).sum();
-            let fraction =
-                (f64::from(progress.finished) + partly) / f64::from(progress.tasks.max(1));
-            StageProgress { fraction: fraction.min(1.0), ..progress.clone() }
+        let of_stage = |(id, stage): (&StageId, &Stage)| {
+            let mut progress = stage.progress.clone();
+            let mut done = f64::from(progress.finished);
+            for task in
+                self.running.values().map(|running| &running.task).filter(|task| task.stage == *id)
+            {
+                let status = self.backend.status(task);
+                done += status.fraction;
+                progress.status = std::mem::take(&mut progress.status).max(status.line);
+            }
+            StageProgress {
+                fraction: (done / f64::from(progress.tasks.max(1))).min(1.0),
+                ..progress
+            }
         };
         self.stages.iter().map(of_stage).collect()
     }

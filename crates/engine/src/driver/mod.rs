@@ -1,6 +1,8 @@
 //! The driver: takes jobs from any thread, and hands their results back.
 
 mod event_loop;
+mod scope;
+mod tally;
 mod waiter;
 
 use std::sync::Arc;
@@ -8,26 +10,39 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::thread::{self, JoinHandle};
 
 use crossbeam_channel::Sender;
-use firesteel_base::{Result, Scratch, Site};
-use firesteel_scheduler::{AttemptId, Event, JobId, JobSpec, RddId, ShuffleId};
+use firesteel_base::{Error, Result, Scratch, Site, catch};
+use firesteel_scheduler::{AttemptId, Event, JobId, JobSpec, RddId, Selector, ShuffleId};
 
 use self::event_loop::{EventLoop, Job};
+pub use self::scope::JobScope;
 pub use self::waiter::Waiter;
-use crate::backend::{Reporter, Threads};
-use crate::{Config, Node, ResultTask, TaskResult};
+use crate::accumulator::Additions;
+use crate::backend::{self, Success};
+use crate::store::CacheKey;
+use crate::{Config, Executors, Node, ResultTask, Shared, ship};
 
 /// Everything that the event loop is told.
 pub(crate) enum Message {
-    Submit(JobSpec, Job),
+    Submit(Box<JobSpec>, Box<Job>),
     /// For the scheduler, as it is.
     Event(Event),
     TaskEnded {
         attempt: AttemptId,
-        outcome: Result<Option<TaskResult>>,
+        outcome: Result<Success>,
     },
+    BlockComputed {
+        attempt: AttemptId,
+        key: CacheKey,
+        kept: bool,
+        additions: Additions,
+    },
+    BlockEvicted(CacheKey),
+    Unpersist(RddId),
     ShuffleDropped(ShuffleId),
     RddDropped(RddId),
     Progress(Sender<Vec<StageProgress>>),
+    /// No task can run any more.
+    BackendFailed(Error),
     Stop,
 }
 
@@ -58,6 +73,8 @@ pub struct StageProgress {
     pub finished: u32,
     /// The share of the work that is done, counting running tasks, from 0 to 1.
     pub fraction: f64,
+    /// The status line of one of its running tasks.
+    pub status: String,
 }
 
 /// Owns the event loop and the backend, and stops them when it is dropped.
@@ -76,8 +93,8 @@ impl Driver {
         let (sender, messages) = crossbeam_channel::unbounded();
         let mailbox = Mailbox(sender);
         let scratch = Scratch::new(std::path::absolute(&config.tmp_dir)?);
-        let backend = Threads::start(&config, scratch.clone(), &Reporter(mailbox.clone()))?;
-        let event_loop = EventLoop::new(&config, Box::new(backend));
+        let backend = backend::start(&config, scratch.clone(), mailbox.clone())?;
+        let event_loop = EventLoop::new(&config, backend);
         let thread = thread::Builder::new().name("firesteel-driver".into());
         let thread = Some(thread.spawn(move || event_loop.run(messages))?);
         Ok(Self { config, scratch, mailbox, jobs_submitted: AtomicU64::new(0), thread })
@@ -93,21 +110,38 @@ impl Driver {
         &self.scratch
     }
 
-    /// Starts a job that runs `code` on `partitions` of `node`, for the action at `site`.
+    /// Starts a job that runs `code` on `partitions` of `node`, for the action at `site`, in
+    /// this thread's [`JobScope`].
     pub fn submit(
         &self,
         site: Site,
         node: &Arc<Node>,
         partitions: Vec<u32>,
-        code: Arc<dyn ResultTask>,
+        code: Shared<dyn ResultTask>,
     ) -> Result<Waiter> {
         node.plan(self)?;
         let id = JobId(self.jobs_submitted.fetch_add(1, Relaxed));
         let (lineage, shuffles) = node.describe();
+        if self.config.executors != Executors::Threads {
+            // What cannot be shipped is refused now, and not when its stage is reached.
+            for stage in shuffles.iter().map(|shuffle| shuffle.code.cargo()).chain([code.cargo()]) {
+                catch(|| ship::manifest(stage, |_| true))?;
+            }
+        }
         let (news, waiter) = Waiter::new(id, self.mailbox.clone());
         let shuffles = shuffles.into_iter().map(|shuffle| (shuffle.id, shuffle)).collect();
-        let job = Job { site, code, shuffles, news, _lineage: node.clone() };
-        self.mailbox.send(Message::Submit(JobSpec::new(id, lineage, partitions), job));
+        let scope = JobScope::current();
+        let spec = scope.apply(JobSpec::new(id, lineage, partitions));
+        let job = Job {
+            site,
+            code,
+            shuffles,
+            scope,
+            counters: Default::default(),
+            news,
+            _lineage: node.clone(),
+        };
+        self.mailbox.send(Message::Submit(spec.into(), job.into()));
         Ok(waiter)
     }
 
@@ -116,6 +150,12 @@ impl Driver {
         let (reply, answer) = crossbeam_channel::bounded(1);
         self.mailbox.send(Message::Progress(reply));
         answer.recv().unwrap_or_default()
+    }
+
+    /// Cancels the active jobs that `jobs` picks.
+    pub fn cancel(&self, jobs: Selector) {
+        self.mailbox
+            .send(Message::Event(Event::JobsCancelled { jobs, reason: Error::cancelled() }));
     }
 
     /// Cancels every job, present and future.

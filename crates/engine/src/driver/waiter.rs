@@ -7,7 +7,7 @@ use firesteel_base::{Error, Result};
 use firesteel_scheduler::{Event, JobId};
 
 use super::{Mailbox, Message};
-use crate::TaskResult;
+use crate::{Counters, TaskResult};
 
 /// How long a failed job waits for its other tasks to stop, so that it can clean up after them.
 const DRAIN_WAIT: Duration = Duration::from_millis(500);
@@ -15,7 +15,7 @@ const DRAIN_WAIT: Duration = Duration::from_millis(500);
 /// What the event loop says of a job. It hangs up once none of the job's result tasks runs.
 pub(super) enum News {
     Result(u32, TaskResult),
-    Ended(Result<()>),
+    Ended(Result<()>, Counters),
 }
 
 /// Receives a job's results on the caller's thread. Dropping it cancels the job.
@@ -24,12 +24,13 @@ pub struct Waiter {
     news: Receiver<News>,
     mailbox: Mailbox,
     outcome: Option<Result<()>>,
+    counters: Counters,
 }
 
 impl Waiter {
     pub(super) fn new(job: JobId, mailbox: Mailbox) -> (Sender<News>, Self) {
         let (sender, news) = crossbeam_channel::unbounded();
-        (sender, Self { job, news, mailbox, outcome: None })
+        (sender, Self { job, news, mailbox, outcome: None, counters: Counters::default() })
     }
 
     /// The next partition to finish and its result, or `None` once all have.
@@ -40,10 +41,31 @@ impl Waiter {
             }
             match self.news.recv() {
                 Ok(News::Result(partition, result)) => return Ok(Some((partition, result))),
-                Ok(News::Ended(outcome)) => self.outcome = Some(outcome),
+                Ok(News::Ended(outcome, counters)) => {
+                    (self.outcome, self.counters) = (Some(outcome), counters)
+                }
                 Err(_) => self.outcome = Some(Err(Error::cancelled())),
             }
         }
+    }
+
+    /// Waits for the job, and gives its results in the order of their partitions. `R` is the
+    /// output of the job's [`Work`](crate::Work).
+    pub fn results<R: 'static>(&mut self) -> Result<Vec<R>> {
+        let mut results = Vec::new();
+        while let Some(result) = self.next_result()? {
+            results.push(result);
+        }
+        results.sort_unstable_by_key(|(partition, _)| *partition);
+        Ok(results
+            .into_iter()
+            .map(|(_, result)| *result.downcast().expect("the work's output"))
+            .collect())
+    }
+
+    /// The counters of all the job's stages, once it has ended.
+    pub fn counters(&self) -> &Counters {
+        &self.counters
     }
 
     /// Asks for the job to be stopped.
@@ -55,10 +77,8 @@ impl Waiter {
 
 impl Drop for Waiter {
     fn drop(&mut self) {
-        if self.outcome.is_none() {
-            self.cancel();
-        }
         if !matches!(self.outcome, Some(Ok(()))) {
+            self.cancel();
             let deadline = Instant::now() + DRAIN_WAIT;
             while self.news.recv_deadline(deadline).is_ok() {}
         }

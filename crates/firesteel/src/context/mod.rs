@@ -1,6 +1,7 @@
 //! The entry point, and the RDDs that have no parent.
 
 mod files;
+mod jobs;
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -9,10 +10,11 @@ use std::sync::Arc;
 use firesteel_base::{Result, Site};
 use firesteel_engine::{Config, Driver, Node, Plan, StageProgress};
 
+pub use self::jobs::JobHandle;
 use crate::format::TextInput;
 use crate::pipeline::{code, cursor};
 use crate::rdd::{at_least_one, share};
-use crate::{Data, Pipeline, Rdd, Text};
+use crate::{Broadcast, Data, Pipeline, Rdd, Text};
 
 /// Makes RDDs, and runs their jobs. Clones share the threads and the memory budget.
 ///
@@ -72,7 +74,7 @@ impl Context {
         values: I,
         partitions: u32,
     ) -> Rdd<T, impl Pipeline<Item = T> + use<T, I>> {
-        let (site, values) = (Site::here("parallelize"), Arc::<[T]>::from_iter(values));
+        let (site, values) = (Site::here("parallelize"), Broadcast::new(Vec::from_iter(values)));
         (self.numbers(site, 0..values.len() as u64, partitions)).filter_map_at(
             site,
             values,

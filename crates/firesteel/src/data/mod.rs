@@ -1,5 +1,6 @@
 //! Records: what they must be, and how they are encoded, hashed, ordered and printed.
 
+mod broadcast;
 pub(crate) mod codec;
 mod group;
 pub(crate) mod hash;
@@ -13,6 +14,7 @@ use std::hash::Hash;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub use self::broadcast::Broadcast;
 pub use self::group::{Group, GroupIter};
 pub(crate) use self::group::{GroupBuilder, Place};
 pub use self::sort_key::SortKey;

@@ -1,12 +1,12 @@
 //! A pipeline whose type is erased. Records cross the boundary in batches.
 
-use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use firesteel_base::{Error, Result, catch};
-use firesteel_engine::{InputPosition, Task};
+use firesteel_engine::{Erases, InputPosition, Shared, Task};
+use serde::{Deserialize, Serialize};
 
 use super::{Cursor, Pipeline};
 use crate::Data;
@@ -18,7 +18,9 @@ const LARGEST_BATCH: usize = 256;
 const BATCH_BYTES: usize = 16 << 10;
 
 /// The pipeline of a plain `Rdd<T>`. See [`Rdd::boxed`](crate::Rdd::boxed).
-pub struct Boxed<T: 'static>(Option<Arc<dyn Erased<T>>>);
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
+pub struct Boxed<T: 'static>(Shared<dyn Erased<T>>);
 
 type Batch<T> = VecDeque<(T, InputPosition)>;
 /// Adds up to so many records to a batch, and says whether more may follow.
@@ -43,9 +45,15 @@ impl<P: Pipeline<Item: Data>> Erased<P::Item> for P {
     }
 }
 
+impl<T: Data, P: Pipeline<Item = T>> Erases<P> for dyn Erased<T> {
+    fn erase(pipeline: Arc<P>) -> Arc<Self> {
+        pipeline
+    }
+}
+
 impl<T: Data> Boxed<T> {
     pub(crate) fn new(pipeline: impl Pipeline<Item = T>) -> Self {
-        Self(Some(Arc::new(pipeline)))
+        Self(Shared::new(pipeline))
     }
 }
 
@@ -55,36 +63,13 @@ impl<T> Clone for Boxed<T> {
     }
 }
 
-impl<T> Drop for Boxed<T> {
-    /// A loop can nest thousands of these. The outermost drops the others one by one.
-    fn drop(&mut self) {
-        thread_local! {
-            static WAITING: RefCell<Option<Vec<Box<dyn Send>>>> = const { RefCell::new(None) };
-        }
-        let Some(last) = self.0.take().filter(|inner| Arc::strong_count(inner) == 1) else {
-            return;
-        };
-        let _ = WAITING.try_with(|waiting| {
-            if let Some(waiting) = &mut *waiting.borrow_mut() {
-                return waiting.push(Box::new(last));
-            }
-            waiting.replace(Some(vec![Box::new(last)]));
-            while let Some(next) = { waiting.borrow_mut().as_mut().and_then(Vec::pop) } {
-                drop(next);
-            }
-            waiting.replace(None);
-        });
-    }
-}
-
 impl<T> Pipeline for Boxed<T> {
     type Item = T;
     type Cursor = Batches<T>;
 
     fn open(&self, partition: u32, task: &Rc<Task>) -> Result<Batches<T>> {
-        let erased = self.0.as_deref().expect("only dropping takes the pipeline");
         Ok(Batches {
-            fill: erased.open(partition, task)?,
+            fill: self.0.open(partition, task)?,
             batch: Batch::new(),
             batch_size: 1,
             after_batch: Ok(true),

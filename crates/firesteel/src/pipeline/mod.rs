@@ -7,8 +7,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use firesteel_base::{Result, Site, raise};
-use firesteel_engine::{MapTask, ResultTask, Task, TaskResult};
-use firesteel_shuffle::MapOutput;
+use firesteel_engine::{Captureless, Shippable, Task, Work};
+use serde::{Deserialize, Serialize};
 
 pub use self::boxed::Boxed;
 pub use self::cursor::Cursor;
@@ -16,7 +16,7 @@ pub use self::cursor::Cursor;
 /// The narrow operators since the last shuffle: the second parameter of an [`Rdd`](crate::Rdd).
 ///
 /// Write `Rdd<T, impl Pipeline<Item = T>>` to take or return any RDD of `T`.
-pub trait Pipeline: Clone + Send + Sync + 'static {
+pub trait Pipeline: Clone + Shippable {
     /// The records.
     type Item: 'static;
 
@@ -29,12 +29,12 @@ pub trait Pipeline: Clone + Send + Sync + 'static {
 
 /// Work for executors: data, and a function that captures nothing.
 ///
-/// Every operator, map task and action has this form. The function is thus known from the type
-/// alone, and only the state would have to travel to another process that runs the same binary.
-#[derive(Clone)]
+/// Every operator, map task and action has this form, and so can go to another process.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(bound = "S: State")]
 pub(crate) struct Code<S, F> {
     state: S,
-    function: F,
+    function: Captureless<F>,
 }
 
 pub(crate) fn code<S, F, R>(state: S, function: F) -> Code<S, F>
@@ -42,57 +42,60 @@ where
     F: Fn(&S, u32, &Rc<Task>) -> Result<R> + Copy,
 {
     const { assert!(size_of::<F>() == 0, "what the function needs belongs in the state") };
-    Code { state, function }
+    Code { state, function: Captureless::new(Site::here("code"), function) }
 }
 
 /// What [`Code`] may hold.
-pub(crate) trait State: Clone + Send + Sync + 'static {}
+pub(crate) trait State: Clone + Shippable {}
 
-impl<S: Clone + Send + Sync + 'static> State for S {}
+impl<S: Clone + Shippable> State for S {}
 
-impl<S: State, F: State + Fn(&S, u32, &Rc<Task>) -> Result<C>, C: Cursor> Pipeline for Code<S, F> {
+impl<S: State, F, R> Work for Code<S, F>
+where
+    F: Fn(&S, u32, &Rc<Task>) -> Result<R> + Send + Sync + 'static,
+{
+    type Output = R;
+
+    #[inline]
+    fn run(&self, partition: u32, task: &Rc<Task>) -> Result<R> {
+        (self.function)(&self.state, partition, task)
+    }
+}
+
+impl<S: State, F, C: Cursor> Pipeline for Code<S, F>
+where
+    F: Fn(&S, u32, &Rc<Task>) -> Result<C> + Copy + Send + Sync + 'static,
+{
     type Item = C::Item;
     type Cursor = C;
 
     #[inline]
     fn open(&self, partition: u32, task: &Rc<Task>) -> Result<C> {
-        (self.function)(&self.state, partition, task)
-    }
-}
-
-impl<S: State, F: State + Fn(&S, u32, &Rc<Task>) -> Result<MapOutput>> MapTask for Code<S, F> {
-    fn run(&self, partition: u32, task: &Rc<Task>) -> Result<MapOutput> {
-        (self.function)(&self.state, partition, task)
-    }
-}
-
-impl<S: State, F: State + Fn(&S, u32, &Rc<Task>) -> Result<R>, R: Send + 'static> ResultTask
-    for Code<S, F>
-{
-    fn run(&self, partition: u32, task: &Rc<Task>) -> Result<TaskResult> {
-        Ok(Box::new((self.function)(&self.state, partition, task)?))
+        self.run(partition, task)
     }
 }
 
 /// A user's function, and where it was given.
-pub(crate) struct UserFn<F> {
-    function: Arc<F>,
-    site: Site,
-}
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
+pub(crate) struct UserFn<F>(Arc<Captureless<F>>);
 
 impl<F> UserFn<F> {
     pub fn new(site: Site, function: F) -> Self {
-        Self { function: Arc::new(function), site }
+        Self(Arc::new(Captureless::new(site, function)))
     }
 
     pub fn site(&self) -> Site {
-        self.site
+        *self.0.site()
     }
 
     /// Runs `call`, and names the operator if it fails or panics.
     #[inline(always)]
     pub fn try_call<R>(&self, call: impl FnOnce(&F) -> Result<R>) -> Result<R> {
-        self.site.run(|| call(&self.function))
+        self.0.site().run(
+            #[inline(always)]
+            || call(&self.0),
+        )
     }
 
     /// Runs `call`, and names the operator if it panics.
@@ -104,7 +107,7 @@ impl<F> UserFn<F> {
 
 impl<F> Clone for UserFn<F> {
     fn clone(&self) -> Self {
-        Self { function: self.function.clone(), site: self.site }
+        Self(self.0.clone())
     }
 }
 

@@ -1,13 +1,12 @@
 //! Actions that bring results to the driver.
 
 use std::cmp::Reverse;
-use std::collections::{BinaryHeap, HashMap};
+use std::collections::{BinaryHeap, HashMap, VecDeque};
 use std::ops::Range;
-use std::sync::Arc;
 
 use firesteel_base::{Error, Result, Site, catch};
-use firesteel_engine::{Driver, Node, ResultTask, Waiter};
-use firesteel_shuffle::{Records, Run, RunCursor};
+use firesteel_engine::{ResultTask, Returned, Shared, Stored, Work};
+use firesteel_shuffle::{Home, Records, RunCursor};
 
 use super::Rdd;
 use super::cache::store;
@@ -15,30 +14,7 @@ use crate::data::codec;
 use crate::pipeline::{Cursor, UserFn, code};
 use crate::{Data, Failure, Key, Pipeline};
 
-/// Runs `code` on `partitions` of `node`, and gives the results in their order.
-pub(super) fn run_job<R: 'static>(
-    driver: &Driver,
-    site: Site,
-    node: &Arc<Node>,
-    partitions: Range<u32>,
-    code: Arc<dyn ResultTask>,
-) -> Result<Vec<R>> {
-    results_in_order(driver.submit(site, node, partitions.collect(), code)?)
-}
-
-fn results_in_order<R: 'static>(mut job: Waiter) -> Result<Vec<R>> {
-    let mut results = Vec::new();
-    while let Some(result) = job.next_result()? {
-        results.push(result);
-    }
-    results.sort_unstable_by_key(|(partition, _)| *partition);
-    Ok(results
-        .into_iter()
-        .map(|(_, result)| *result.downcast().expect("the job's own type"))
-        .collect())
-}
-
-pub(super) fn count_records<P: Pipeline>(pipeline: P) -> impl ResultTask {
+pub(super) fn count_records<P: Pipeline>(pipeline: P) -> impl Work<Output = u64> {
     code(pipeline, |pipeline, partition, task| {
         pipeline.open(partition, task)?.fold(0u64, |count, _| Ok(count + 1))
     })
@@ -46,18 +22,30 @@ pub(super) fn count_records<P: Pipeline>(pipeline: P) -> impl ResultTask {
 
 impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
     /// Runs `code` on every partition.
-    pub(super) fn run<R: 'static>(
+    pub(super) fn run<W: Work<Output: Returned>>(
         &self,
         site: Site,
-        code: impl ResultTask + 'static,
-    ) -> Result<Vec<R>> {
-        run_job(self.context.driver(), site, &self.node, 0..self.num_partitions()?, Arc::new(code))
+        code: W,
+    ) -> Result<Vec<W::Output>> {
+        self.run_on(site, 0..self.num_partitions()?, code)
+    }
+
+    fn run_on<W: Work<Output: Returned>>(
+        &self,
+        site: Site,
+        partitions: Range<u32>,
+        code: W,
+    ) -> Result<Vec<W::Output>> {
+        self.context
+            .driver()
+            .submit(site, &self.node, partitions.collect(), Shared::new(code))?
+            .results()
     }
 
     /// How many records there are.
     #[track_caller]
     pub fn count(&self) -> Result<u64> {
-        Ok(self.run::<u64>(Site::here("count"), count_records(self.pipeline.clone()))?.iter().sum())
+        Ok(self.run(Site::here("count"), count_records(self.pipeline.clone()))?.iter().sum())
     }
 
     /// Calls `f` on each record, in the tasks. A task that is tried again calls it again.
@@ -89,7 +77,7 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
                 pipeline.open(partition, task)?.drain(|record| f.try_call(|f| f(record)))
             },
         );
-        self.run::<()>(site, each).map(drop)
+        self.run(site, each).map(drop)
     }
 
     /// Adds the records of each partition to a neutral `zero`, and merges the results in order.
@@ -142,22 +130,24 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
             })?;
             Ok(records)
         });
-        Ok(self.run::<Vec<T>>(site, gather)?.into_iter().flatten().collect())
+        Ok(self.run(site, gather)?.into_iter().flatten().collect())
     }
 
     /// The records in order, computed a few partitions ahead of the caller.
     #[track_caller]
     pub fn iter(&self) -> Result<impl Iterator<Item = Result<T>> + use<T, P>> {
         let (site, rdd, partitions) = (Site::here("iter"), self.clone(), self.num_partitions()?);
-        let keep =
-            Arc::new(code((self.pipeline.clone(), site), |(pipeline, site), partition, task| {
-                store(pipeline.open(partition, task)?, *site, task)
-            }));
+        let keep: Shared<dyn ResultTask> = Shared::new(code(
+            (self.pipeline.clone(), site),
+            |(pipeline, site), partition, task| {
+                store(pipeline.open(partition, task)?, Home::MemoryIfRoom, *site, task).map(Stored)
+            },
+        ));
         let mut unsubmitted = (0..partitions).map(move |partition| {
             rdd.context.driver().submit(site, &rdd.node, vec![partition], keep.clone())
         });
         let slots = self.context.config().slots() as usize;
-        let mut jobs: std::collections::VecDeque<_> = unsubmitted.by_ref().take(slots).collect();
+        let mut jobs: VecDeque<_> = unsubmitted.by_ref().take(slots).collect();
         let mut records: Option<RunCursor> = None;
         let mut next = move || loop {
             if let Some(records) = &mut records
@@ -166,7 +156,7 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
                 return codec::decode(records.record().1).map(Some);
             }
             let Some(job) = jobs.pop_front() else { return Ok(None) };
-            records = Some(RunCursor::new(results_in_order::<Arc<Run>>(job?)?[0].partition(0)));
+            records = Some(RunCursor::new(job?.results::<Stored>()?[0].0.partition(0)));
             jobs.extend(unsubmitted.next());
         };
         let mut failed = false;
@@ -185,7 +175,7 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
             let first = records.next()?;
             first.map(|first| records.fold(first, |a, b| f.call(|f| f(a, b)))).transpose()
         });
-        let parts = self.run::<Option<T>>(site, reduce)?.into_iter().flatten().collect();
+        let parts = self.run(site, reduce)?.into_iter().flatten().collect();
         f.try_call(|f| merge_on_driver(site, parts, f))
     }
 
@@ -224,8 +214,7 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
             );
             let next = tried..partitions.min(4 * tried + 1);
             tried = next.end;
-            let found =
-                run_job::<Vec<T>>(self.context.driver(), site, &self.node, next, Arc::new(take))?;
+            let found = self.run_on(site, next, take)?;
             taken.extend(found.into_iter().flatten().take(count - taken.len()));
         }
         Ok(taken)
@@ -260,7 +249,7 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
                     .map(|(Reverse(record), _)| record)
                     .collect::<Vec<T>>())
             });
-        let mut all: Vec<T> = self.run::<Vec<T>>(site, greatest)?.into_iter().flatten().collect();
+        let mut all: Vec<T> = self.run(site, greatest)?.into_iter().flatten().collect();
         all.sort_by(|a, b| b.cmp(a));
         all.truncate(count);
         Ok(all)

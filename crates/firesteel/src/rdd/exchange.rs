@@ -1,58 +1,42 @@
 //! What all wide operators share: writing records for a shuffle, and finding them again.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use firesteel_base::{Error, ErrorKind, Result, Site};
-use firesteel_engine::{Dependency, MapTask, Plan, Shuffle, ShuffleRef, Task};
-use firesteel_shuffle::{ByHash, Collector, CollectorOptions, Groups, KeyPolicy, Records, Slice};
+use firesteel_engine::{
+    Dependency, Driver, Node, Plan, ResultTask, Shared, Shuffle, ShuffleRef, Task, Work,
+};
+use firesteel_shuffle::{Collector, KeyPolicy, MapOutput, Records};
 
-use super::{Placement, Rdd, at_least_one};
-use crate::data::{codec, hash};
-use crate::pipeline::{Cursor, code, cursor};
-use crate::{Data, Key, Pipeline};
+use super::Rdd;
+use crate::data::codec;
+use crate::pipeline::{Cursor, cursor};
+use crate::{Data, Pipeline};
 
-/// Where a keyed operator's tasks get the records of one parent.
-#[derive(Clone)]
-pub(super) enum Exchange {
-    Shuffled(ShuffleRef),
-    /// The keys are in the right partition already. The task runs the map side itself, into a
-    /// single partition, only to bring equal keys together.
-    Local(Arc<dyn MapTask>),
-}
+/// Less map output than this goes to one partition.
+const SMALL_SHUFFLE: u64 = 256 << 10;
+const PARTITION_SIZE: u64 = 64 << 20;
+/// A task merges any amount of data in the same memory. More tasks only even out the load.
+pub(super) const MOST_PARTITIONS_FOR_A_SLOT: u32 = 4;
 
-impl Exchange {
-    fn slices(&self, partition: u32, task: &Rc<Task>) -> Result<Vec<Slice>> {
-        match self {
-            Self::Shuffled(shuffle) => task.fetch(shuffle, partition),
-            Self::Local(map) => {
-                Ok(map.run(partition, task)?.runs.iter().map(|run| run.partition(0)).collect())
-            }
-        }
+/// How many partitions suit so much map output. It divides the most that there can be.
+pub(super) fn partitions_for(bytes: u64, slots: u32) -> u32 {
+    if bytes < SMALL_SHUFFLE {
+        return 1;
     }
+    let waves = bytes.div_ceil(PARTITION_SIZE * u64::from(slots)).next_power_of_two();
+    slots * waves.min(MOST_PARTITIONS_FOR_A_SLOT.into()) as u32
 }
 
-/// The groups of one partition. Within a key, records come in the order of `parents`.
-pub(super) fn open_groups<K: Key>(
-    parents: &[&Exchange],
-    partition: u32,
-    task: &Rc<Task>,
-) -> Result<Groups<ByHash>> {
-    let mut slices = Vec::new();
-    for parent in parents {
-        slices.extend(parent.slices(partition, task)?);
-    }
-    task.expect(slices.iter().map(Slice::size).sum());
-    Groups::open(by_hash::<K>(), slices, task.workspace())
-}
-
-/// The next value of the current group.
-#[inline(always)]
-pub(super) fn next_value<'g>(
-    groups: &'g mut Groups<ByHash>,
-    task: &Task,
-) -> Result<Option<&'g [u8]>> {
-    Ok(next_record(groups, task)?.map(|(_, value)| value))
+/// Runs the map stages of `shuffles`, as the parents of one task that looks at their output.
+pub(super) fn after_map_stages<R: 'static>(
+    driver: &Driver,
+    site: Site,
+    shuffles: &[Dependency],
+    look: Shared<dyn ResultTask>,
+) -> Result<R> {
+    let node = Node::new(driver, site, shuffles.to_vec(), |_, _| Ok(Plan::of(1u32)));
+    Ok(driver.submit(site, &node, vec![0], look)?.results()?.remove(0))
 }
 
 /// The next record, counted as progress.
@@ -76,15 +60,6 @@ pub(super) fn decode_values<T: Data>(
     cursor::from_fn(move || {
         next_record(&mut records, &task)?.map(|(_, value)| codec::decode(value)).transpose()
     })
-}
-
-pub(super) fn by_hash<K: Key>() -> ByHash {
-    ByHash::new(|a, b| Ok(codec::decode::<K>(a)? == codec::decode::<K>(b)?))
-}
-
-#[inline]
-pub(super) fn decode_key<K: Key>(key: &[u8]) -> Result<K> {
-    codec::decode(ByHash::without_hash(key))
 }
 
 #[inline(always)]
@@ -113,7 +88,7 @@ pub(super) fn collect_all<C: Cursor, K: KeyPolicy>(
     site: Site,
     task: &Task,
     mut encode: impl FnMut(C::Item, &mut Encoded) -> Result<u32>,
-) -> Result<firesteel_shuffle::MapOutput> {
+) -> Result<MapOutput> {
     let mut encoded = Encoded::default();
     records.drain(|record| {
         site.run(|| {
@@ -131,77 +106,9 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
     pub(super) fn shuffle(
         &self,
         site: Site,
-        map: impl MapTask + 'static,
+        map: impl Work<Output = MapOutput>,
     ) -> (Dependency, ShuffleRef) {
-        let shuffle = Shuffle::new(site, self.node.clone(), Arc::new(map));
+        let shuffle = Shuffle::new(site, self.node.clone(), Shared::new(map));
         (Dependency::Shuffle(shuffle.clone()), shuffle.reference())
-    }
-
-    /// The RDD with the partitions of `placement`, which `pipeline` computes.
-    pub(super) fn wide<U, Q: Pipeline<Item = U>>(
-        &self,
-        site: Site,
-        dependencies: Vec<Dependency>,
-        placement: Placement,
-        pipeline: Q,
-    ) -> Rdd<U, Q> {
-        let plan = move |_: &_, _: &[_]| at_least_one(placement.partitions, site).map(Plan::of);
-        self.derive(site, dependencies, plan, pipeline).placed(Some(placement))
-    }
-
-    /// Where a keyed operator on this RDD alone puts its keys.
-    pub(super) fn target(&self) -> Placement {
-        let (named, slots) = (self.shuffle_partitions, self.context.config().slots());
-        (self.placement.filter(|placed| named.is_none_or(|named| named == placed.partitions)))
-            .unwrap_or(Placement { partitions: named.unwrap_or(slots), function: None })
-    }
-
-    /// Brings the records to `target`, by the map task that `map` makes for so many partitions.
-    pub(super) fn exchange<M: MapTask + 'static>(
-        &self,
-        site: Site,
-        target: Placement,
-        map: impl FnOnce(u32) -> M,
-    ) -> (Dependency, Exchange) {
-        if self.placement == Some(target) {
-            return (self.as_parent(), Exchange::Local(Arc::new(map(1))));
-        }
-        let (dependency, shuffle) = self.shuffle(site, map(target.partitions));
-        (dependency, Exchange::Shuffled(shuffle))
-    }
-}
-
-impl<K: Key, V: Data, P: Pipeline<Item = (K, V)>> Rdd<(K, V), P> {
-    /// Brings the pairs to `target` as they are. Each value starts with `side`, if there is one.
-    pub(super) fn exchange_pairs(
-        &self,
-        site: Site,
-        target: Placement,
-        side: Option<u8>,
-    ) -> (Dependency, Exchange) {
-        self.exchange(site, target, |partitions| {
-            let state = (self.pipeline.clone(), site, partitions, side);
-            code(state, |&(ref parent, site, partitions, side), partition, task| {
-                let collector = Collector::new(
-                    by_hash::<K>(),
-                    CollectorOptions::new(partitions),
-                    task.workspace(),
-                );
-                collect_all(
-                    parent.open(partition, task)?,
-                    collector,
-                    site,
-                    task,
-                    |(key, value), out| {
-                        let hash = hash::of(&key);
-                        ByHash::start_key(hash.get(), &mut out.key);
-                        codec::encode(&key, &mut out.key)?;
-                        out.value.extend(side);
-                        codec::encode(&value, &mut out.value)?;
-                        Ok(hash::partition(hash, partitions))
-                    },
-                )
-            })
-        })
     }
 }

@@ -3,15 +3,17 @@
 use std::marker::PhantomData;
 use std::mem::needs_drop;
 use std::num::NonZeroU64;
-use std::rc::Rc;
+
 use std::sync::Arc;
 
 use firesteel_base::{Error, Result, Site};
-use firesteel_engine::Task;
-use firesteel_shuffle::{ByHash, Collector, CollectorOptions, Fold, FoldingCollector};
+use firesteel_engine::{Shared, Task};
+use firesteel_shuffle::{ByHash, Collector, CollectorOptions, Fold, FoldingCollector, MapOutput};
+use serde::{Deserialize, Serialize};
 
 use super::Rdd;
-use super::exchange::{by_hash, check_size, decode_key, next_value, open_groups};
+use super::exchange::check_size;
+use super::keyed::{by_hash, decode_key, next_value};
 use crate::data::{codec, hash, weight};
 use crate::pipeline::{Cursor, UserFn, code, cursor};
 use crate::{Data, Failure, Key, Pipeline};
@@ -176,57 +178,43 @@ impl<K: Key, V: Data, P: Pipeline<Item = (K, V)>> Rdd<(K, V), P> {
         bypass: Bypass,
         folding: F,
     ) -> Rdd<(K, C), impl Pipeline<Item = (K, C)> + use<K, V, P, Z, C, F>> {
-        let (target, folding) = (self.target(), UserFn::new(site, folding));
-        let (dependency, exchange) = self.exchange(site, target, |partitions| {
-            let state =
-                (self.pipeline.clone(), folding.clone(), Arc::new(zero), bypass, partitions);
-            code(
+        let (parent, zero, folding) =
+            (self.pipeline.clone(), Arc::new(zero), UserFn::new(site, folding));
+        let merging = folding.clone();
+        let side = self.side(move |buckets| {
+            let state = (parent.clone(), folding.clone(), zero.clone(), bypass, buckets);
+            Shared::new(code(
                 state,
-                |&(ref parent, ref folding, ref zero, bypass, partitions), partition, task| {
-                    let (records, workspace) = (parent.open(partition, task)?, task.workspace());
-                    let fold = MapSide {
+                |&(ref parent, ref folding, ref zero, bypass, buckets), partition, task| {
+                    let records = parent.open(partition, task)?;
+                    MapSide {
                         folding: folding.clone(),
                         zero: &**zero,
                         bypass,
-                        partitions,
+                        buckets,
                         task,
                         types: PhantomData,
-                    };
-                    let collector = Collector::new(
-                        by_hash::<K>(),
-                        CollectorOptions::new(partitions),
-                        workspace,
-                    );
-                    let mut collector = FoldingCollector::new(fold, collector, workspace)?;
-                    records.drain(
-                        #[inline(always)]
-                        |(key, value)| {
-                            task.lagging(|| collector.collect(hash::of(&key), key, value))
-                        },
-                    )?;
-                    task.lagging(|| folding.site().run(|| collector.finish()))
+                    }
+                    .fold_all(records)
                 },
-            )
+            ))
         });
-        let merged = code((exchange, folding), |(exchange, folding), partition, task| {
-            let mut groups = open_groups::<K>(&[exchange], partition, task)?;
-            let (folding, task) = (folding.clone(), Rc::clone(task));
-            Ok(cursor::from_fn(move || {
+        self.keyed::<K, _, _, _>(site, vec![side], merging, |folding, mut groups, task| {
+            let folding = folding.clone();
+            cursor::from_fn(move || {
                 if !groups.next_group()? {
                     return Ok(None);
                 }
                 folding.try_call(|folding| {
-                    let mut state = codec::decode(
-                        next_value(&mut groups, &task)?.expect("a group has a record"),
-                    )?;
+                    let first = next_value(&mut groups, &task)?.expect("a group has a record");
+                    let mut state = codec::decode(first)?;
                     while let Some(later) = next_value(&mut groups, &task)? {
                         state = folding.merge(state, codec::decode(later)?)?;
                     }
                     Ok(Some((decode_key::<K>(groups.key())?, state)))
                 })
-            }))
-        });
-        self.wide(site, vec![dependency], target, merged)
+            })
+        })
     }
 }
 
@@ -239,7 +227,7 @@ impl<T: Key, P: Pipeline<Item = T>> Rdd<T, P> {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 enum Bypass {
     Allowed,
     Never,
@@ -250,9 +238,29 @@ struct MapSide<'t, K, V, C, Z, F> {
     folding: UserFn<F>,
     zero: &'t Z,
     bypass: Bypass,
-    partitions: u32,
+    buckets: u32,
     task: &'t Task,
     types: PhantomData<(K, V, C)>,
+}
+
+impl<K: Key, V: Data, C: Data, Z, F: Folding<Z, V, C>> MapSide<'_, K, V, C, Z, F> {
+    fn fold_all(self, records: impl Cursor<Item = (K, V)>) -> Result<MapOutput> {
+        let (task, site) = (self.task, self.folding.site());
+        let collector =
+            Collector::new(by_hash::<K>(), CollectorOptions::new(self.buckets), task.workspace());
+        let mut collector = FoldingCollector::new(self, collector, task.workspace())?;
+        records.drain(
+            #[inline(always)]
+            |(key, value)| {
+                let hash = hash::of(&key);
+                task.lagging(
+                    #[inline(always)]
+                    || collector.collect(hash, key, value),
+                )
+            },
+        )?;
+        task.lagging(|| site.run(|| collector.finish()))
+    }
 }
 
 impl<K: Key, V: Data, C: Data, Z, F: Folding<Z, V, C>> Fold for MapSide<'_, K, V, C, Z, F> {
@@ -306,6 +314,6 @@ impl<K: Key, V: Data, C: Data, Z, F: Folding<Z, V, C>> Fold for MapSide<'_, K, V
         codec::encode(key, out.0)?;
         codec::encode(state, out.1)?;
         check_size(out.0.len() + out.1.len(), self.task)?;
-        Ok(hash::partition(hash, self.partitions))
+        Ok(hash::partition(hash, self.buckets))
     }
 }

@@ -3,10 +3,10 @@
 use firesteel_base::Site;
 
 use super::Rdd;
-use super::exchange::{decode_key, next_value, open_groups};
-use super::join::LEFT;
+use super::join::{LEFT, RIGHT};
+use super::keyed::{decode_key, next_value};
 use crate::data::GroupBuilder;
-use crate::pipeline::{code, cursor};
+use crate::pipeline::cursor;
 use crate::{Data, Group, Key, Pipeline};
 
 /// The values of one key in each of two RDDs.
@@ -18,23 +18,24 @@ impl<K: Key, V: Data, P: Pipeline<Item = (K, V)>> Rdd<(K, V), P> {
     pub fn group_by_key(
         &self,
     ) -> Rdd<(K, Group<V>), impl Pipeline<Item = (K, Group<V>)> + use<K, V, P>> {
-        let (site, target) = (Site::here("group_by_key"), self.target());
-        let (dependency, exchange) = self.exchange_pairs(site, target, None);
-        let grouped = code(exchange, |exchange, partition, task| {
-            let (mut groups, task) =
-                (open_groups::<K>(&[exchange], partition, task)?, task.clone());
-            Ok(cursor::from_fn(move || {
-                if !groups.next_group()? {
-                    return Ok(None);
-                }
-                let mut values = GroupBuilder::new(task.workspace());
-                while let Some(value) = next_value(&mut groups, &task)? {
-                    values.push_encoded(value)?;
-                }
-                Ok(Some((decode_key(groups.key())?, values.finish()?)))
-            }))
-        });
-        self.wide(site, vec![dependency], target, grouped)
+        let site = Site::here("group_by_key");
+        self.keyed::<K, _, _, _>(
+            site,
+            vec![self.pairs_side(site, None)],
+            (),
+            |(), mut groups, task| {
+                cursor::from_fn(move || {
+                    if !groups.next_group()? {
+                        return Ok(None);
+                    }
+                    let mut values = GroupBuilder::new(task.workspace());
+                    while let Some(value) = next_value(&mut groups, &task)? {
+                        values.push_encoded(value)?;
+                    }
+                    Ok(Some((decode_key(groups.key())?, values.finish()?)))
+                })
+            },
+        )
     }
 
     /// For each key of either RDD, its values in this one and in `other`.
@@ -51,11 +52,9 @@ impl<K: Key, V: Data, P: Pipeline<Item = (K, V)>> Rdd<(K, V), P> {
         site: Site,
         other: &Rdd<(K, W), Q>,
     ) -> Rdd<(K, Both<V, W>), impl Pipeline<Item = (K, Both<V, W>)> + use<K, V, P, W, Q>> {
-        let (dependencies, sides, target) = self.exchange_both(site, other);
-        let grouped = code(sides, |(left, right), partition, task| {
-            let (mut groups, task) =
-                (open_groups::<K>(&[left, right], partition, task)?, task.clone());
-            Ok(cursor::from_fn(move || {
+        let sides = vec![self.pairs_side(site, Some(LEFT)), other.pairs_side(site, Some(RIGHT))];
+        self.keyed::<K, _, _, _>(site, sides, (), |(), mut groups, task| {
+            cursor::from_fn(move || {
                 if !groups.next_group()? {
                     return Ok(None);
                 }
@@ -69,9 +68,8 @@ impl<K: Key, V: Data, P: Pipeline<Item = (K, V)>> Rdd<(K, V), P> {
                     }
                 }
                 Ok(Some((decode_key(groups.key())?, (left.finish()?, right.finish()?))))
-            }))
-        });
-        self.wide(site, dependencies, target, grouped)
+            })
+        })
     }
 }
 

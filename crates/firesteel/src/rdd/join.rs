@@ -3,18 +3,18 @@
 use std::rc::Rc;
 
 use firesteel_base::{Result, Site};
-use firesteel_engine::{Dependency, Task};
+use firesteel_engine::Task;
 use firesteel_shuffle::{ByHash, Groups, Records};
 
-use super::exchange::{Exchange, decode_key, next_value, open_groups};
-use super::{Placement, Rdd};
+use super::Rdd;
+use super::keyed::{decode_key, next_value};
 use crate::data::{GroupBuilder, Place, codec};
-use crate::pipeline::{Cursor, code};
+use crate::pipeline::Cursor;
 use crate::{Data, Group, Key, Pipeline};
 
 /// The first byte of a value says which RDD it came from.
 pub(super) const LEFT: u8 = 0;
-const RIGHT: u8 = 1;
+pub(super) const RIGHT: u8 = 1;
 
 /// A key, and a value from each side.
 type Row<K, V, W> = (K, (V, W));
@@ -70,38 +70,14 @@ impl<K: Key, V: Data, P: Pipeline<Item = (K, V)>> Rdd<(K, V), P> {
         site: Site,
         other: &Rdd<(K, W), Q>,
     ) -> Rdd<OuterRow<K, V, W>, impl Pipeline<Item = OuterRow<K, V, W>> + use<K, V, P, W, Q>> {
-        let (dependencies, sides, target) = self.exchange_both(site, other);
-        let joined = code(sides, |(left, right), partition, task| {
-            Ok(OuterJoin {
-                groups: open_groups::<K>(&[right, left], partition, task)?,
-                at_left_record: false,
-                right: Group::default(),
-                pairing: None,
-                task: task.clone(),
-            })
-        });
-        self.wide(site, dependencies, target, joined)
-    }
-
-    /// Brings both RDDs to one placement, moving as little as it can.
-    pub(super) fn exchange_both<W: Data, Q: Pipeline<Item = (K, W)>>(
-        &self,
-        site: Site,
-        other: &Rdd<(K, W), Q>,
-    ) -> (Vec<Dependency>, (Exchange, Exchange), Placement) {
-        let named = self.shuffle_partitions.or(other.shuffle_partitions);
-        // One side can be brought to the other's hash, but not to the other's function.
-        let target = ([self.placement, other.placement].into_iter().flatten())
-            .filter(|placed| placed.function.is_none() || self.placement == other.placement)
-            .filter(|placed| named.is_none_or(|named| named == placed.partitions))
-            .max_by_key(|placed| placed.partitions)
-            .unwrap_or(Placement {
-                partitions: named.unwrap_or(self.context.config().slots()),
-                function: None,
-            });
-        let left = self.exchange_pairs(site, target, Some(LEFT));
-        let right = other.exchange_pairs(site, target, Some(RIGHT));
-        (vec![left.0, right.0], (left.1, right.1), target)
+        let sides = vec![other.pairs_side(site, Some(RIGHT)), self.pairs_side(site, Some(LEFT))];
+        self.keyed::<K, _, _, _>(site, sides, (), |(), groups, task| OuterJoin {
+            groups,
+            at_left_record: false,
+            right: Group::default(),
+            pairing: None,
+            task,
+        })
     }
 }
 

@@ -4,11 +4,14 @@
 #![allow(clippy::type_complexity)]
 
 mod actions;
+mod barrier;
 mod cache;
+mod checkpoint;
 mod exchange;
 mod fold;
 mod group;
 mod join;
+mod keyed;
 mod narrow;
 mod partition;
 mod reshape;
@@ -23,6 +26,7 @@ use std::sync::Arc;
 use firesteel_base::{Error, Result, Site};
 use firesteel_engine::{Dependency, Driver, Node, Plan};
 
+pub use self::barrier::Gang;
 use crate::{Boxed, Context, Data, Pipeline};
 
 /// Records of type `T` in partitions, and the recipe to compute them.
@@ -46,10 +50,11 @@ pub struct Rdd<T: 'static, P = Boxed<T>> {
 
 /// The rule that an RDD's keys are known to be placed by. Equal rules need no shuffle.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Placement {
-    partitions: u32,
-    /// The type of the user's function, or `None` for the hash.
-    function: Option<TypeId>,
+enum Placement {
+    /// By hash, into the RDD's partitions.
+    Hash,
+    /// By a user's function of this type.
+    Function { code: TypeId, partitions: u32 },
 }
 
 impl<T, P: Clone> Clone for Rdd<T, P> {
@@ -81,7 +86,7 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
         &self.context
     }
 
-    /// How many partitions there are. Finding out may list files, or run the first half of a sort.
+    /// How many partitions there are. Finding out may list files, or run a shuffle's map stage.
     pub fn num_partitions(&self) -> Result<u32> {
         self.node.plan(self.context.driver())
     }
@@ -108,7 +113,7 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
     /// Names the number of partitions for the next shuffle, such as `reduce_by_key` or `sort_by`.
     ///
     /// Otherwise a keyed operator keeps the partitions of an RDD that is placed by key already, or
-    /// makes one for each thread; and a sort chooses by the size of its data.
+    /// chooses by the size of its data, as a sort does.
     pub fn shuffle_into(&self, partitions: u32) -> Self {
         Self { shuffle_partitions: Some(partitions), ..self.clone() }
     }

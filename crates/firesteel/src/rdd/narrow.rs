@@ -8,7 +8,7 @@ use firesteel_engine::Task;
 
 use super::Rdd;
 use crate::data::hash;
-use crate::pipeline::cursor::{self, FilterMap, FlatMap};
+use crate::pipeline::cursor::{FilterMap, FlatMap};
 use crate::pipeline::{Cursor, State, UserFn, code};
 use crate::{Data, Failure, Pipeline, Records};
 
@@ -162,6 +162,25 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
         self.map_partitions_at(site, (), move |(), index, records| f(index, records))
     }
 
+    /// Like [`map_partitions`](Self::map_partitions), with a `value` as in
+    /// [`map_with`](Self::map_with).
+    #[track_caller]
+    pub fn map_partitions_with<C: Data, I, F>(
+        &self,
+        value: C,
+        f: F,
+    ) -> Rdd<I::Item, impl Pipeline<Item = I::Item> + use<T, P, C, I, F>>
+    where
+        I: IntoIterator + 'static,
+        F: Fn(&C, Records<P>) -> I + Send + Sync + 'static,
+    {
+        self.map_partitions_at(
+            Site::here("map_partitions_with"),
+            Arc::new(value),
+            move |value, _, records| f(value, records),
+        )
+    }
+
     /// Pairs each record with the key that `f` gives it.
     #[track_caller]
     pub fn key_by<K: 'static, F>(
@@ -255,7 +274,7 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
                 (parent.open(partition, task)?, value.clone(), f.clone(), task.clone());
             Ok(FlatMap::new(records, move |record| {
                 let items = f.try_call(|f| Ok(f(&value, record)?.into_iter()))?;
-                Ok(users_iterator(items, f.site(), task.clone()))
+                Ok(UsersIterator::new(items, &f, &task))
             }))
         });
         self.narrow(site, mapped)
@@ -275,26 +294,37 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
         let mapped = code(state, |(parent, value, f), partition, task| {
             let records = Records(Some(parent.open(partition, task)?));
             let items = f.call(|f| f(value, partition, records).into_iter())?;
-            Ok(users_iterator(items, f.site(), task.clone()))
+            Ok(UsersIterator::new(items, f, task))
         });
         self.narrow(site, mapped)
     }
 }
 
 /// A user's iterator runs their code at every step, and may never end.
-#[inline(always)]
-fn users_iterator<I: Iterator + 'static>(
-    mut items: I,
+pub(super) struct UsersIterator<I> {
+    items: I,
     site: Site,
     task: Rc<Task>,
-) -> impl Cursor<Item = I::Item> {
-    cursor::from_fn(
-        #[inline(always)]
-        move || {
-            task.workspace().cancel.check()?;
-            site.run(|| Ok(items.next()))
-        },
-    )
+}
+
+impl<I> UsersIterator<I> {
+    #[inline(always)]
+    pub fn new<F>(items: I, made_by: &UserFn<F>, task: &Rc<Task>) -> Self {
+        Self { items, site: made_by.site(), task: task.clone() }
+    }
+}
+
+impl<I: Iterator + 'static> Cursor for UsersIterator<I> {
+    type Item = I::Item;
+
+    #[inline(always)]
+    fn next(&mut self) -> Result<Option<I::Item>> {
+        self.task.workspace().cancel.check()?;
+        self.site.run(
+            #[inline(always)]
+            || Ok(self.items.next()),
+        )
+    }
 }
 
 impl<K: 'static, V: 'static, P: Pipeline<Item = (K, V)>> Rdd<(K, V), P> {

@@ -3,10 +3,11 @@
 use std::any::TypeId;
 
 use firesteel_base::{Result, Site};
+use firesteel_engine::Plan;
 use firesteel_shuffle::{Collector, CollectorOptions, Merger, Slice, Unordered};
 
 use super::exchange::{collect_all, decode_values};
-use super::{Placement, Rdd};
+use super::{Placement, Rdd, at_least_one};
 use crate::data::{codec, hash};
 use crate::pipeline::{UserFn, code};
 use crate::{Data, Key, Pipeline};
@@ -16,7 +17,7 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
     #[track_caller]
     pub fn repartition(&self, partitions: u32) -> Rdd<T, impl Pipeline<Item = T> + use<T, P>> {
         let in_turn = |_: &T, turn: u64, partitions: u32| (turn % u64::from(partitions)) as u32;
-        self.scatter(Site::here("repartition"), partitions, in_turn).placed(None)
+        self.scatter(Site::here("repartition"), partitions, in_turn)
     }
 
     /// Sends each record where `place` says, given the record, its turn and the number of
@@ -52,7 +53,8 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
             task.expect(slices.iter().map(Slice::size).sum());
             Ok(decode_values::<T>(Merger::open(Unordered, slices, task.workspace())?, task.clone()))
         });
-        self.wide(site, vec![dependency], Placement { partitions, function: None }, gathered)
+        let plan = move |_: &_, _: &[_]| at_least_one(partitions, site).map(Plan::of);
+        self.derive(site, vec![dependency], plan, gathered)
     }
 }
 
@@ -68,7 +70,7 @@ impl<K: Data, V: Data, P: Pipeline<Item = (K, V)>> Rdd<(K, V), P> {
         K: Key,
     {
         let by_hash = |(key, _): &(K, V), _, partitions| hash::partition(hash::of(key), partitions);
-        self.scatter(Site::here("partition_by"), partitions, by_hash)
+        self.scatter(Site::here("partition_by"), partitions, by_hash).placed(Some(Placement::Hash))
     }
 
     /// Places each pair in partition `f(key) % partitions`. Equal keys must give equal numbers.
@@ -83,7 +85,7 @@ impl<K: Data, V: Data, P: Pipeline<Item = (K, V)>> Rdd<(K, V), P> {
     where
         F: Fn(&K) -> u64 + Send + Sync + 'static,
     {
-        let placement = Placement { partitions, function: Some(TypeId::of::<F>()) };
+        let placement = Placement::Function { code: TypeId::of::<F>(), partitions };
         let by_function =
             move |(key, _): &(K, V), _, partitions| (f(key) % u64::from(partitions)) as u32;
         self.scatter(Site::here("partition_by_fn"), partitions, by_function)

@@ -1,11 +1,9 @@
 //! Operators that rearrange or pair partitions without a shuffle.
 
-use std::sync::Arc;
-
 use firesteel_base::{Error, Site};
-use firesteel_engine::{Mapping, Plan, Planned};
+use firesteel_engine::{Driver, JobScope, Mapping, Plan, Planned, ResultTask, Shared};
 
-use super::actions::{count_records, run_job};
+use super::actions::count_records;
 use super::{Rdd, at_least_one, partitions_of, share};
 use crate::data::{GroupBuilder, Place, codec};
 use crate::pipeline::cursor::{self, Either, FilterMap, FlatMap};
@@ -98,12 +96,13 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
                     Ok(indexes.next().map(|at| (record, at)))
                 }))
             });
-        let count = Arc::new(count_records(self.pipeline.clone()));
-        let plan = move |driver: &_, parents: &[_]| {
+        let count: Shared<dyn ResultTask> = Shared::new(count_records(self.pipeline.clone()));
+        let plan = move |driver: &Driver, parents: &[_]| {
             let partitions = partitions_of(&parents[0]);
             let all_but_last = 0..partitions.saturating_sub(1);
-            let counts: Vec<u64> =
-                run_job(driver, site, parents[0].parent(), all_but_last, count.clone())?;
+            let submit =
+                || driver.submit(site, parents[0].parent(), all_but_last.collect(), count.clone());
+            let counts: Vec<u64> = JobScope::current().uncounted().run(submit)?.results()?;
             let ends = counts.into_iter().scan(0, |sum, count| {
                 *sum += count;
                 Some(*sum)
@@ -144,7 +143,7 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
         let plan = |_: &_, parents: &[_]| {
             let partitions =
                 u64::from(partitions_of(&parents[0])) * u64::from(partitions_of(&parents[1]));
-            Ok(Plan { partitions, mappings: vec![Mapping::Other; 2] })
+            Ok(Plan { mappings: vec![Mapping::Other; 2], ..Plan::of(partitions) })
         };
         self.derive(
             Site::here("cartesian"),

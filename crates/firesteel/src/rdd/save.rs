@@ -2,11 +2,11 @@
 
 use std::io::Write;
 use std::path::Path;
-use std::sync::Arc;
 
 use firesteel_base::{ErrorKind, Result, Site};
-use firesteel_shuffle::{Home, Records, Run, RunCursor, RunWriter};
-use firesteel_storage::{FinishedAttempt, JobOutput};
+use firesteel_engine::Stored;
+use firesteel_shuffle::{Home, Records, RunCursor, RunWriter};
+use firesteel_storage::JobOutput;
 
 use super::Rdd;
 use crate::format::{OutputFile, OutputFormat, TextOutput};
@@ -25,7 +25,12 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
         self.save_at(Site::here("save"), dir.as_ref(), format)
     }
 
-    fn save_at(&self, site: Site, dir: &Path, format: impl OutputFormat<T>) -> Result<()> {
+    pub(super) fn save_at(
+        &self,
+        site: Site,
+        dir: &Path,
+        format: impl OutputFormat<T>,
+    ) -> Result<()> {
         let mut output = JobOutput::set_up(dir)?;
         // With more than 100,000 parts, all names grow, so that they still sort in order.
         let digits = self.num_partitions()?.saturating_sub(1).to_string().len().max(5);
@@ -38,7 +43,7 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
             run_format(site, || file.finish())?;
             attempt.finish()
         });
-        for attempt in self.run::<FinishedAttempt>(site, write)? {
+        for attempt in self.run(site, write)? {
             output.commit_attempt(attempt)?;
         }
         output.commit()
@@ -69,9 +74,9 @@ impl<T: ToText, P: Pipeline<Item = T>> Rdd<T, P> {
         let keep = code((self.pipeline.clone(), site), |(pipeline, site), partition, task| {
             let mut run = RunWriter::new(Home::MemoryIfRoom, 0, task.workspace());
             write_lines(pipeline.open(partition, task)?, *site, |lines| run.append(&[], lines))?;
-            run.finish_single()
+            run.finish_single().map(Stored)
         });
-        for run in self.run::<Arc<Run>>(site, keep)? {
+        for Stored(run) in self.run(site, keep)? {
             let mut chunks = RunCursor::new(run.partition(0));
             while chunks.advance()? {
                 out.write_all(chunks.record().1)?;

@@ -2,26 +2,22 @@
 
 use std::cmp::Ordering;
 use std::marker::PhantomData;
-use std::sync::Arc;
 
 use firesteel_base::{Result, Site};
-use firesteel_engine::{Driver, Node, Plan, Planned};
+use firesteel_engine::{Driver, Plan, Planned, ResultTask, Shared};
 use firesteel_shuffle::{
     ByBytes, Collector, CollectorOptions, KeyPolicy, Merger, Order, RangeBounds, Sample, Slice,
 };
 
-use super::actions::run_job;
-use super::exchange::{Encoded, check_size, next_record};
+use super::exchange::{
+    Encoded, MOST_PARTITIONS_FOR_A_SLOT, after_map_stages, check_size, next_record, partitions_for,
+};
 use super::{Rdd, at_least_one};
 use crate::data::codec;
 use crate::pipeline::{Cursor, State, UserFn, code, cursor};
 use crate::{Data, Pipeline, SortKey};
+use serde::{Deserialize, Serialize};
 
-/// Less data than this is sorted into one partition.
-const SMALL_SORT: u64 = 1 << 20;
-const PARTITION_SIZE: u64 = 64 << 20;
-/// A task merges any amount of data in the same memory. More tasks only even out the load.
-const MOST_PARTITIONS_FOR_A_SLOT: u32 = 4;
 /// In each run. A task reads up to an eighth more than its share to find its ends.
 const FENCES_FOR_A_PARTITION: u32 = 8;
 const SAMPLES_FOR_A_PARTITION: usize = 256;
@@ -70,7 +66,7 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
         self.sort_at(site, Whole, Comparator(UserFn::new(site, compare), PhantomData))
     }
 
-    fn sort_at<L: Layout<T>, O: KeyPolicy + Sync>(
+    fn sort_at<L: Layout<T>, O: KeyPolicy + State>(
         &self,
         site: Site,
         layout: L,
@@ -98,8 +94,8 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
         });
         let (dependency, shuffle) = self.shuffle(site, map);
 
-        let choose =
-            Arc::new(code((shuffle.clone(), order.clone(), named, slots), |state, _, task| {
+        let choose: Shared<dyn ResultTask> =
+            Shared::new(code((shuffle.clone(), order.clone(), named, slots), |state, _, task| {
                 let (shuffle, order, named, slots) = state;
                 let runs = task.fetch(shuffle, 0)?;
                 let partitions = named
@@ -125,12 +121,10 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
                 }))
             });
 
-        // The map stage runs as the parent of a job of one task, which chooses the bounds.
         let plan = move |driver: &Driver, parents: &[_]| {
             at_least_one(most, site)?;
-            let chooser = Node::new(driver, site, parents.to_vec(), |_, _| Ok(Plan::of(1u32)));
             let (partitions, chosen): (u32, _) =
-                run_job(driver, site, &chooser, 0..1, choose.clone())?.remove(0);
+                after_map_stages(driver, site, parents, choose.clone())?;
             bounds.set(chosen);
             Ok(Plan::of(partitions))
         };
@@ -146,14 +140,6 @@ impl<K: Data + SortKey, V: Data, P: Pipeline<Item = (K, V)>> Rdd<(K, V), P> {
     }
 }
 
-fn partitions_for(bytes: u64, slots: u32) -> u32 {
-    if bytes < SMALL_SORT {
-        return 1;
-    }
-    let waves = bytes.div_ceil(PARTITION_SIZE * u64::from(slots));
-    slots * waves.min(MOST_PARTITIONS_FOR_A_SLOT.into()) as u32
-}
-
 /// How a record becomes the key and value that are sorted, and back.
 trait Layout<T>: State {
     fn encode<'r>(&self, record: &'r T, scratch: &'r mut Encoded) -> Result<(&'r [u8], &'r [u8])>;
@@ -161,7 +147,7 @@ trait Layout<T>: State {
 }
 
 /// The sort key, and the value. The key is stored again only if it cannot be restored.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 struct ByKey;
 
 impl<K: Data + SortKey, V: Data> Layout<(K, V)> for ByKey {
@@ -188,6 +174,8 @@ impl<K: Data + SortKey, V: Data> Layout<(K, V)> for ByKey {
 }
 
 /// The sort key that a function writes, and the record.
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
 struct ByFunction<F>(UserFn<F>);
 
 impl<F> Clone for ByFunction<F> {
@@ -211,7 +199,7 @@ impl<T: Data, F: Fn(&T, &mut Vec<u8>) + Send + Sync + 'static> Layout<T> for ByF
 }
 
 /// The record as the key, for a [`Comparator`].
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 struct Whole;
 
 impl<T: Data> Layout<T> for Whole {
@@ -225,6 +213,8 @@ impl<T: Data> Layout<T> for Whole {
     }
 }
 
+#[derive(Serialize, Deserialize)]
+#[serde(bound = "")]
 struct Comparator<T, F>(UserFn<F>, PhantomData<fn(T)>);
 
 impl<T, F> Clone for Comparator<T, F> {

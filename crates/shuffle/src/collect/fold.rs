@@ -118,10 +118,11 @@ impl<F: Fold, P: KeyPolicy> FoldingCollector<F, P> {
     #[inline(always)]
     pub fn collect(&mut self, hash: NonZeroU64, key: F::Key, value: F::Value) -> Result<()> {
         self.table.prefetch(hash);
-        let growth = self.out.fold.growth(&value);
+        // Weighed in place: taking their address earlier would push the record out of registers.
+        let (_, key, value) = self.batch.push_mut((hash, key, value));
+        let growth = self.out.fold.growth(value);
         self.heap_estimate += growth;
-        self.batch_bytes += growth + self.out.fold.key_heap(&key);
-        self.batch.push((hash, key, value));
+        self.batch_bytes += growth + self.out.fold.key_heap(key);
         if self.batch.len() == BATCH || self.batch_bytes > BATCH_BYTES {
             self.fold_batch()?;
         }

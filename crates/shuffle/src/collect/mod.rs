@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 use firesteel_base::{Error, Reservation, Result, Workspace, catch};
+use serde::{Deserialize, Serialize};
 
 use self::buffer::{ENTRY, SortBuffer};
 pub use self::fold::{Fold, FoldingCollector};
@@ -25,7 +26,7 @@ const FIRST_BUFFER: usize = 16 << 10;
 const SMALLEST_BUFFER: usize = 1 << 10;
 
 /// How a [`Collector`] works. None of this changes which records come out, or their order.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct CollectorOptions {
     /// How many partitions there are.
     pub partitions: u32,
@@ -83,6 +84,8 @@ pub struct MapOutput {
     pub runs: Vec<Arc<Run>>,
     /// How they came about.
     pub stats: CollectorStats,
+    /// The same whenever the same records are collected with the same options and working memory.
+    pub digest: u64,
 }
 
 /// Takes a map task's records, and gives them back sorted by partition and key.

@@ -9,6 +9,7 @@ use super::sort::{self, Entry};
 use super::{CollectorOptions, CollectorStats, MapOutput};
 use crate::ifile::{Frame, TRAILER_LEN};
 use crate::merge::{merge_in_passes, widest_merge};
+use crate::run::chain;
 use crate::{Home, KeyPolicy, Merger, Records, Run, RunWriter};
 
 /// Shrinks a partition's sorted records before they are written.
@@ -34,6 +35,7 @@ pub(super) struct Spiller<P, C> {
     workspace: Workspace,
     runs: Vec<Arc<Run>>,
     stats: CollectorStats,
+    digest: u64,
 }
 
 impl<P: KeyPolicy, C: Combiner> Spiller<P, C> {
@@ -43,7 +45,15 @@ impl<P: KeyPolicy, C: Combiner> Spiller<P, C> {
         options: CollectorOptions,
         workspace: Workspace,
     ) -> Self {
-        Self { policy, combiner, options, workspace, runs: Vec::new(), stats: Default::default() }
+        Self {
+            policy,
+            combiner,
+            options,
+            workspace,
+            runs: Vec::new(),
+            stats: Default::default(),
+            digest: 0,
+        }
     }
 
     /// Sorts the records and writes them as a run.
@@ -108,7 +118,7 @@ impl<P: KeyPolicy, C: Combiner> Spiller<P, C> {
         for run in &mut runs {
             Arc::get_mut(run).expect("nothing reads the run yet").publish()?;
         }
-        Ok(MapOutput { runs, stats: self.stats })
+        Ok(MapOutput { runs, stats: self.stats, digest: self.digest })
     }
 
     fn largest_slice(&self, run: &Arc<Run>) -> Option<crate::Slice> {
@@ -152,6 +162,7 @@ impl<P: KeyPolicy, C: Combiner> Spiller<P, C> {
     }
 
     fn keep(&mut self, spill: RunWriter) -> Result<()> {
+        self.digest = chain(self.digest, spill.digest());
         self.stats.spills += 1;
         self.stats.spilled_records += spill.records();
         self.runs.push(Arc::new(spill.finish()?));

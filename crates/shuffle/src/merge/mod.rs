@@ -39,9 +39,11 @@ impl<P: KeyPolicy> Merger<P> {
     pub(crate) fn open_all(policy: P, mut slices: Vec<Slice>, workspace: &Workspace) -> Self {
         let waiting = slices.split_off(if P::ORDER == Order::Arrival { 0 } else { slices.len() });
         let mut memory = workspace.working.reserve();
-        let read_size = (memory.fair_share() / 2 / slices.len().max(1))
+        // The same wherever the slices are, so that a collector downstream spills at the same
+        // records in every attempt, and its digest can be compared.
+        memory.resize(merge_memory(workspace));
+        let read_size = (memory.bytes() / 2 / slices.len().max(1))
             .clamp(RunCursor::SMALLEST_READ, RunCursor::LARGEST_READ);
-        memory.resize(slices.iter().map(|slice| slice.buffer_size(read_size)).sum());
         let cursors = slices.into_iter().map(|slice| RunCursor::with_read_size(slice, read_size));
         let tree = LoserTree::new(policy, cursors.collect());
         Self { tree, waiting: waiting.into_iter(), _memory: memory }
@@ -71,12 +73,16 @@ impl<P: KeyPolicy> Records for Merger<P> {
     }
 }
 
+fn merge_memory(workspace: &Workspace) -> usize {
+    workspace.working.reserve().fair_share() / 2
+}
+
 /// How many slices like these the task's memory can read at once.
 pub(crate) fn widest_merge(slices: &[Slice], workspace: &Workspace) -> usize {
     let mut sizes: Vec<usize> =
         slices.iter().map(|slice| slice.buffer_size(2 * RunCursor::SMALLEST_READ)).collect();
     sizes.sort_unstable_by(|a, b| b.cmp(a));
-    let mut room = workspace.working.reserve().fair_share();
+    let mut room = merge_memory(workspace);
     let fits = |size: &&usize| room.checked_sub(**size).map(|left| room = left).is_some();
     sizes.iter().take_while(fits).count().max(2)
 }

@@ -41,7 +41,7 @@ impl RunCursor {
 
     pub(crate) fn with_read_size(mut unread: Slice, read_size: usize) -> Self {
         let (bytes, next, end) = match &unread.run.bytes {
-            Bytes::Disk { .. } => (Arc::default(), 0, 0),
+            Bytes::Disk { .. } | Bytes::Borrowed(_) => (Arc::default(), 0, 0),
             Bytes::Memory(bytes) => {
                 let Range { start, end } = unread.span;
                 unread.span.start = end;
@@ -138,8 +138,8 @@ impl Records for RunCursor {
 }
 
 impl Slice {
-    fn segment(&self) -> Range<u64> {
-        self.run.offsets[self.partition]..self.run.offsets[self.partition + 1]
+    pub(super) fn segment(&self) -> Range<u64> {
+        self.run.index.offsets[self.partition]..self.run.index.offsets[self.partition + 1]
     }
 
     /// Widens `span` to offsets at which the checksum is known.
@@ -163,7 +163,7 @@ impl Slice {
         })?;
 
         let (segment, end) = (self.segment(), start + bytes.len() as u64);
-        let check_at = |offset| self.run.checks[(offset / CHECK_INTERVAL) as usize];
+        let check_at = |offset| self.run.index.checks[self.run.index.check_number(offset)];
         let (body, expected) = match bytes.split_last_chunk() {
             Some((body, stored)) if end == segment.end => (body, u32::from_be_bytes(*stored)),
             _ => (&*bytes, check_at(end)),

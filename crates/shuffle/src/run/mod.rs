@@ -1,15 +1,20 @@
 //! Runs: records in IFile layout, partition by partition, in memory or on disk.
 
 mod cursor;
+mod parcel;
 mod writer;
 
+use std::io::Write;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use firesteel_base::{ErrorKind, Pages, Reservation, Result, ScratchFile};
+use firesteel_base::{ErrorKind, Pages, PathContext, Reservation, Result, ScratchFile, Workspace};
+use serde::{Deserialize, Serialize};
 
 pub use self::cursor::RunCursor;
+pub use self::parcel::{RunParcel, SliceParcel};
+pub(crate) use self::writer::chain;
 pub use self::writer::{Home, RunWriter};
 use crate::ifile::{self, CHECKSUM_LEN, IndexEntry, TRAILER_LEN};
 use crate::ranges::Fence;
@@ -30,29 +35,55 @@ pub trait Records {
 /// Finished records. Their memory or file is released when the run is dropped.
 pub struct Run {
     bytes: Bytes,
-    /// Where each segment starts, and last where the run ends.
-    offsets: Vec<u64>,
-    checks: Vec<u32>,
-    pub(crate) fences: Vec<Fence>,
-    records: u64,
-    largest_record: usize,
+    pub(crate) index: Index,
     _memory: Reservation,
 }
 
 enum Bytes {
     Memory(Arc<Pages<u8>>),
-    Disk { data: ScratchFile, index: Option<ScratchFile> },
+    Disk {
+        data: ScratchFile,
+        index: Option<ScratchFile>,
+    },
+    /// A file that another process owns.
+    Borrowed(PathBuf),
+}
+
+/// What is known of a run without reading it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Index {
+    /// Where each segment starts, and last where the run ends.
+    offsets: Vec<u64>,
+    /// From the [`CHECK_INTERVAL`] in which the first segment starts.
+    checks: Vec<u32>,
+    pub fences: Vec<Fence>,
+    records: u64,
+    largest_record: usize,
+}
+
+impl Index {
+    fn check_number(&self, offset: u64) -> usize {
+        (offset / CHECK_INTERVAL - self.offsets[0] / CHECK_INTERVAL) as usize
+    }
 }
 
 impl Run {
+    fn new(bytes: Bytes, index: Index, mut memory: Reservation) -> Self {
+        let held = if let Bytes::Memory(bytes) = &bytes { bytes.len() } else { 0 };
+        let fences: usize = index.fences.iter().map(Fence::memory).sum();
+        let lists = size_of_val(&*index.offsets) + size_of_val(&*index.checks) + fences;
+        memory.resize(size_of::<Self>() + lists + held);
+        Self { bytes, index, _memory: memory }
+    }
+
     /// How many records there are.
     pub fn records(&self) -> u64 {
-        self.records
+        self.index.records
     }
 
     /// The size in bytes, with the segments' trailers.
     pub fn size(&self) -> u64 {
-        self.offsets[self.offsets.len() - 1]
+        self.index.offsets[self.index.offsets.len() - 1]
     }
 
     /// The file, unless the run is in memory.
@@ -60,20 +91,31 @@ impl Run {
         match &self.bytes {
             Bytes::Memory(_) => None,
             Bytes::Disk { data, .. } => Some(data.path()),
+            Bytes::Borrowed(path) => Some(path),
         }
+    }
+
+    /// The same run on disk.
+    pub fn on_disk(self: &Arc<Self>, workspace: &Workspace) -> Result<Arc<Self>> {
+        let Bytes::Memory(bytes) = &self.bytes else { return Ok(self.clone()) };
+        let (data, mut file) = workspace.scratch.create("spill")?;
+        file.write_all(&bytes[..self.size() as usize]).cannot("write", data.path())?;
+        let bytes = Bytes::Disk { data, index: None };
+        Ok(Arc::new(Self::new(bytes, self.index.clone(), workspace.kept.reserve())))
     }
 
     /// The records of one partition.
     pub fn partition(self: &Arc<Self>, partition: u32) -> Slice {
         let partition = partition as usize;
-        let span = self.offsets[partition]..self.offsets[partition + 1] - TRAILER_LEN as u64;
+        let span =
+            self.index.offsets[partition]..self.index.offsets[partition + 1] - TRAILER_LEN as u64;
         Slice { run: self.clone(), partition, span, damage: ErrorKind::Damaged }
     }
 
     /// Makes a run on disk a map output as Hadoop has it: `file.out` and `file.out.index`.
     pub(crate) fn publish(&mut self) -> Result<()> {
         if let Bytes::Disk { data, index } = &mut self.bytes {
-            let entries = self.offsets.array_windows().map(|&[start, end]| IndexEntry {
+            let entries = self.index.offsets.array_windows().map(|&[start, end]| IndexEntry {
                 start,
                 raw_len: end - start - CHECKSUM_LEN as u64,
                 stored_len: end - start,
@@ -110,9 +152,7 @@ impl Slice {
     pub(crate) fn buffer_size(&self, read_size: usize) -> usize {
         match self.run.bytes {
             Bytes::Memory(_) => 0,
-            Bytes::Disk { .. } => {
-                (read_size + 2 * self.run.largest_record).min(self.size() as usize)
-            }
+            _ => (read_size + 2 * self.run.index.largest_record).min(self.size() as usize),
         }
     }
 }

@@ -6,8 +6,9 @@ use std::mem;
 use std::sync::Arc;
 
 use firesteel_base::{Error, Pages, PathContext, Reservation, Result, ScratchFile, Workspace};
+use serde::{Deserialize, Serialize};
 
-use super::{Bytes, CHECK_INTERVAL, Records, Run};
+use super::{Bytes, CHECK_INTERVAL, Index, Records, Run};
 use crate::ifile::{self, END_MARK, Frame};
 use crate::ranges::Fences;
 
@@ -17,7 +18,7 @@ const DISK_BUFFER: usize = 256 << 10;
 const LARGEST_RECORD: usize = i32::MAX as usize;
 
 /// Where a run may live.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Home {
     /// In the node's kept memory if there is room.
     MemoryIfRoom,
@@ -39,6 +40,7 @@ pub struct RunWriter {
     fences: Fences,
     records: u64,
     largest_record: usize,
+    digest: u64,
     memory: Reservation,
     workspace: Workspace,
 }
@@ -58,6 +60,7 @@ impl RunWriter {
             fences: Fences::none(),
             records: 0,
             largest_record: 0,
+            digest: 0,
             memory: workspace.kept.reserve(),
             workspace: workspace.clone(),
         }
@@ -111,6 +114,7 @@ impl RunWriter {
         self.checksum_buffer();
         self.checksums.running.reset();
         self.offsets.push(self.position());
+        self.digest = chain(self.digest, self.position() << 32 | u64::from(checksum));
         Ok(())
     }
 
@@ -121,25 +125,23 @@ impl RunWriter {
         } else if self.filled < self.buffer.len() / 8 * 7 {
             self.reallocate(self.filled)?;
         }
-        let (bytes, held) = match self.file {
-            Some((data, _)) => (Bytes::Disk { data, index: None }, 0),
-            None => {
-                let held = self.buffer.len();
-                (Bytes::Memory(Arc::new(self.buffer)), held)
-            }
+        let bytes = match self.file {
+            Some((data, _)) => Bytes::Disk { data, index: None },
+            None => Bytes::Memory(Arc::new(self.buffer)),
         };
-        let (offsets, checks) = (self.offsets, self.checksums.checks);
-        let index = size_of_val(&*offsets) + size_of_val(&*checks) + self.fences.memory();
-        self.memory.resize(size_of::<Run>() + index + held);
-        Ok(Run {
-            bytes,
-            offsets,
-            checks,
+        let index = Index {
+            offsets: self.offsets,
+            checks: self.checksums.checks,
             fences: self.fences.into_vec(),
             records: self.records,
             largest_record: self.largest_record,
-            _memory: self.memory,
-        })
+        };
+        Ok(Run::new(bytes, index, self.memory))
+    }
+
+    /// A checksum of the ended segments, wherever they are stored.
+    pub(crate) fn digest(&self) -> u64 {
+        self.digest
     }
 
     /// Finishes a run that has one partition.
@@ -228,6 +230,11 @@ impl RunWriter {
         let from = (self.checksums.position - self.flushed) as usize;
         self.checksums.update(&self.buffer[from..self.filled]);
     }
+}
+
+/// Extends a digest.
+pub(crate) fn chain(digest: u64, next: u64) -> u64 {
+    (digest.rotate_left(29) ^ next).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
 /// The current segment's checksum, and its value at every [`CHECK_INTERVAL`] of the run.

@@ -47,7 +47,7 @@ fn agrees_with_a_stable_sort<M: Model>(policy: M, seeds: u64) {
                     check_groups(groups, grouped::<M>(expected), rng);
                 }
             }
-            for MapOutput { runs, stats } in &maps {
+            for MapOutput { runs, stats, .. } in &maps {
                 spilled += usize::from(stats.spills > 1);
                 merged += usize::from(stats.spills > runs.len() as u64);
                 in_memory += usize::from(runs.iter().all(|run| run.path().is_none()));

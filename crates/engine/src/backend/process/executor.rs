@@ -1,0 +1,226 @@
+//! The child's side: runs one attempt at a time, and ends when its driver does.
+
+use std::fs::File;
+use std::io::{self, BufReader};
+use std::ops::Range;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+use std::thread;
+use std::time::Duration;
+
+use crossbeam_channel::Receiver;
+use firesteel_base::{CancelFlag, Error, Pool, Result, Scratch, Workspace, catch, lock};
+use firesteel_scheduler::{AttemptId, ShuffleId, TaskKind};
+use firesteel_shuffle::{Run, RunParcel, Slice};
+
+use super::channel::{
+    self, Assignment, EXECUTOR_VARIABLE, FromExecutor, Hello, Lease, OutputParcel, ToExecutor,
+};
+use crate::accumulator::Additions;
+use crate::backend::{STACK_SIZE, node_workspace};
+use crate::store::CacheKey;
+use crate::task::{Host, Output, Tallies};
+use crate::work::{InTransit, StageCode};
+use crate::{Status, StorageLevel, Task, ship};
+
+const HEARTBEAT: Duration = Duration::from_millis(100);
+
+/// The loader calls this before `main`. So any program that links the engine can be its own
+/// executor, with no line of set-up, and without its `main` running twice.
+#[used]
+#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
+#[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
+pub(super) static BEFORE_MAIN: extern "C" fn() = serve_if_asked;
+
+extern "C" fn serve_if_asked() {
+    if std::env::var_os(EXECUTOR_VARIABLE).is_none() {
+        return;
+    }
+    // SAFETY: before `main` there is no other thread. Rust's own start-up would ignore SIGPIPE too.
+    unsafe {
+        std::env::remove_var(EXECUTOR_VARIABLE);
+        libc::signal(libc::SIGPIPE, libc::SIG_IGN);
+    }
+    if let Err(error) = serve() {
+        eprintln!("firesteel: an executor cannot start: {error}");
+    }
+    std::process::exit(1);
+}
+
+struct Executor {
+    socket: Mutex<UnixStream>,
+    lease: Lease,
+    workspace: Workspace,
+    answers: Receiver<ToExecutor>,
+    status: Mutex<Status>,
+}
+
+/// Reads the driver's messages, while one thread runs tasks and another sends heartbeats.
+fn serve() -> io::Result<()> {
+    // The channel came as standard input, which the user's code must not get.
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    let mut incoming = BufReader::new(socket.try_clone()?);
+    channel::send(&socket, &Hello::of_this_build()?)?;
+    let lease: Lease = channel::receive(&mut incoming)?;
+
+    let (assign, assignments) = crossbeam_channel::unbounded();
+    let (answer, answers) = crossbeam_channel::unbounded();
+    let workspace = node_workspace(lease.kept_memory, Scratch::new(lease.scratch.clone().into()));
+    let executor = Arc::new(Executor {
+        socket: socket.into(),
+        lease,
+        workspace,
+        answers,
+        status: Mutex::default(),
+    });
+    let worker = executor.clone();
+    thread::Builder::new().name("firesteel-task".into()).stack_size(STACK_SIZE).spawn(
+        move || {
+            for (assignment, cancel) in assignments {
+                worker.send(&FromExecutor::Ended(catch(|| worker.run(assignment, cancel))));
+            }
+        },
+    )?;
+    thread::Builder::new().spawn(move || {
+        loop {
+            thread::sleep(HEARTBEAT);
+            let status = lock(&executor.status).snapshot();
+            executor.send(&FromExecutor::Heartbeat(status));
+        }
+    })?;
+
+    let mut current = (AttemptId::default(), CancelFlag::default());
+    while let Ok(message) = channel::receive(&mut incoming) {
+        match message {
+            ToExecutor::Launch(assignment) => {
+                current = (assignment.task.attempt, CancelFlag::default());
+                let _ = assign.send((assignment, current.1.clone()));
+            }
+            message => {
+                if matches!(message, ToExecutor::Cancel(attempt) if attempt == current.0) {
+                    current.1.cancel();
+                }
+                let _ = answer.send(message);
+            }
+        }
+    }
+    // The driver is gone. The process group is ours, and holds whatever the tasks started.
+    Ok(rustix::process::kill_current_process_group(rustix::process::Signal::KILL)?)
+}
+
+impl Executor {
+    /// If the driver is gone, the reading thread finds that out and ends the process.
+    fn send(&self, message: &FromExecutor) {
+        let _ = channel::send(&lock(&self.socket), message);
+    }
+
+    fn run(
+        self: &Arc<Self>,
+        assignment: Assignment,
+        cancel: CancelFlag,
+    ) -> Result<(OutputParcel, Tallies)> {
+        let Assignment { task, code, parcels, dropped } = assignment;
+        dropped.into_iter().for_each(ship::forget);
+        parcels.into_iter().try_for_each(|parcel| ship::receive(&parcel))?;
+        let code = match task.kind {
+            TaskKind::Map(_) => ship::received(code).map(StageCode::Map),
+            TaskKind::Result => ship::received(code).map(StageCode::Result),
+        };
+        let code = code.ok_or_else(|| Error::invalid("an executor could not decode this stage"))?;
+
+        let status = Status::default();
+        *lock(&self.status) = status.clone();
+        let workspace = Workspace {
+            working: Pool::new(self.lease.working_memory),
+            cancel,
+            ..self.workspace.clone()
+        };
+        let host = Box::new(Parent {
+            executor: self.clone(),
+            attempt: task.attempt,
+            workspace: workspace.clone(),
+        });
+        let (output, tallies) =
+            Task::new(task, workspace, host, self.lease.max_record, status).run(&code)?;
+        let output = match (output, &code) {
+            (Output::Map(output), _) => {
+                let runs = output.runs.iter().map(|run| RunParcel::of(run)).collect();
+                OutputParcel::Map { runs, digest: output.digest }
+            }
+            (Output::Result(result), StageCode::Result(code)) => match code.send(result)? {
+                InTransit::Bytes(bytes) => OutputParcel::Bytes(bytes.into()),
+                InTransit::Run(run) => OutputParcel::Run(RunParcel::of(&run)),
+            },
+            (Output::Result(_), StageCode::Map(_)) => unreachable!("a map task gives map output"),
+        };
+        Ok((output, tallies))
+    }
+}
+
+/// The driver's process, as one attempt sees it.
+struct Parent {
+    executor: Arc<Executor>,
+    attempt: AttemptId,
+    workspace: Workspace,
+}
+
+impl Parent {
+    fn ask(&self, request: &FromExecutor) -> Result<ToExecutor> {
+        self.workspace.cancel.check()?;
+        self.executor.send(request);
+        // Earlier attempts may have been cancelled before they read their answers.
+        for answer in &self.executor.answers {
+            self.workspace.cancel.check()?;
+            if let ToExecutor::Slices(attempt, _) | ToExecutor::Released(attempt, _) = answer
+                && attempt == self.attempt
+            {
+                return Ok(answer);
+            }
+        }
+        Err(Error::cancelled())
+    }
+
+    fn ask_for_slices(&self, request: &FromExecutor) -> Result<Vec<Slice>> {
+        let ToExecutor::Slices(_, slices) = self.ask(request)? else {
+            unreachable!("the store answers with slices")
+        };
+        slices?.into_iter().map(|slice| slice.open(&self.workspace)).collect()
+    }
+}
+
+impl Host for Parent {
+    fn fetch(&self, shuffle: ShuffleId, maps: u32, partitions: Range<u32>) -> Result<Vec<Slice>> {
+        self.ask_for_slices(&FromExecutor::Fetch { shuffle, maps, partitions })
+    }
+
+    fn cached(&self, key: CacheKey) -> Result<Option<Slice>> {
+        Ok(self.ask_for_slices(&FromExecutor::Cached(key))?.pop())
+    }
+
+    fn cache(
+        &self,
+        key: CacheKey,
+        level: StorageLevel,
+        run: Arc<Run>,
+        additions: Additions,
+    ) -> Result<Slice> {
+        let run = RunParcel::of(&run);
+        Ok(self.ask_for_slices(&FromExecutor::Cache { key, level, run, additions })?.remove(0))
+    }
+
+    fn barrier(&self, round: u32, message: Option<Vec<u8>>) -> Result<Vec<Vec<u8>>> {
+        let ToExecutor::Released(_, messages) =
+            self.ask(&FromExecutor::Barrier { round, message })?
+        else {
+            unreachable!("a barrier ends in a release")
+        };
+        Ok(messages)
+    }
+
+    fn entering(&self, file: &Path) {
+        self.executor.send(&FromExecutor::Entering(file.into()));
+    }
+}

@@ -1,0 +1,79 @@
+//! The properties that a thread's jobs run with.
+
+use std::cell::RefCell;
+
+use firesteel_base::CancelFlag;
+use firesteel_scheduler::{JobSpec, Pool};
+
+thread_local! {
+    static CURRENT: RefCell<JobScope> = RefCell::default();
+}
+
+/// A pool, a group and tags for the jobs of some actions.
+#[derive(Clone, Debug, Default)]
+#[must_use = "a scope applies only to what is run in it"]
+pub struct JobScope {
+    pool: Pool,
+    group: Option<String>,
+    tags: Vec<String>,
+    pub(super) uncounted: bool,
+    pub(super) cancel: Vec<CancelFlag>,
+}
+
+impl JobScope {
+    /// The scope that this thread is in. Outside any, jobs run first in, first out.
+    pub fn current() -> Self {
+        CURRENT.with_borrow(Self::clone)
+    }
+
+    /// Puts the jobs in a pool. A pool gets `min_share` slots first, and the rest are shared by
+    /// weight. Within a pool, jobs run first in, first out.
+    pub fn pool(self, name: &str, weight: u32, min_share: u32) -> Self {
+        Self { pool: Pool { name: name.into(), weight, min_share }, ..self }
+    }
+
+    /// Puts the jobs in a group, by which they can be cancelled.
+    pub fn group(self, group: &str) -> Self {
+        Self { group: Some(group.into()), ..self }
+    }
+
+    /// Adds a tag, by which the jobs can be cancelled.
+    pub fn tag(mut self, tag: &str) -> Self {
+        self.tags.push(tag.into());
+        self
+    }
+
+    /// For a job that only prepares another: its last stage adds nothing to accumulators.
+    #[doc(hidden)]
+    pub fn uncounted(self) -> Self {
+        Self { uncounted: true, ..self }
+    }
+
+    /// Refuses jobs once `cancel` is set.
+    #[doc(hidden)]
+    pub fn until(mut self, cancel: CancelFlag) -> Self {
+        self.cancel.push(cancel);
+        self
+    }
+
+    /// Runs `actions` on this thread, in this scope.
+    pub fn run<T>(&self, actions: impl FnOnce() -> T) -> T {
+        struct Restore(JobScope);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                CURRENT.set(std::mem::take(&mut self.0));
+            }
+        }
+        let _outer = Restore(CURRENT.replace(self.clone()));
+        actions()
+    }
+
+    pub(super) fn apply(&self, spec: JobSpec) -> JobSpec {
+        JobSpec {
+            pool: self.pool.clone(),
+            group: self.group.clone(),
+            tags: self.tags.clone(),
+            ..spec
+        }
+    }
+}

@@ -1,0 +1,129 @@
+//! How code and data reach an executor in another process.
+//!
+//! That process runs the same binary, so code need not travel. A value travels as its bytes and
+//! the address, relative to the binary, of the function that decodes its type; and with the type
+//! come its methods and closures. Nothing here is used while tasks run on the driver's threads.
+
+mod captureless;
+mod shared;
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use firesteel_base::{Error, Result};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+
+pub use self::captureless::Captureless;
+pub use self::shared::{Erases, Shared};
+
+/// Data that can be sent to an executor.
+pub trait Shippable: Serialize + DeserializeOwned + Send + Sync + 'static {}
+
+impl<T: Serialize + DeserializeOwned + Send + Sync + 'static> Shippable for T {}
+
+/// A [`Shared`] of any type.
+pub(crate) trait Cargo: Send + Sync {
+    fn id(&self) -> u64;
+
+    /// Encodes the value, the first time.
+    fn pack(&self) -> Result<&Packed>;
+}
+
+pub(crate) struct Packed {
+    pub parcel: Arc<Parcel>,
+    /// The shared values that the bytes refer to by id.
+    parts: Vec<Arc<dyn Cargo>>,
+}
+
+/// One shared value, encoded.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Parcel {
+    id: u64,
+    unpack: usize,
+    bytes: ByteBuf,
+}
+
+type Unpack = fn(u64, &[u8]) -> Result<Box<dyn Any>>;
+
+/// What serde cannot pass down to the values that it encodes.
+#[derive(Default)]
+struct Packing {
+    parts: Vec<Arc<dyn Cargo>>,
+    refusal: Option<Error>,
+}
+
+thread_local! {
+    static PACKING: RefCell<Option<Packing>> = const { RefCell::new(None) };
+    /// The shared values that this executor has been sent.
+    static RECEIVED: RefCell<HashMap<u64, Box<dyn Any>>> = RefCell::default();
+}
+
+/// Each process loads the binary elsewhere, so addresses are counted from this one.
+static ORIGIN: u8 = 0;
+
+fn origin() -> usize {
+    std::ptr::from_ref(&ORIGIN).addr()
+}
+
+/// Differs between builds: it covers the binary's size and the places of some of its code.
+pub(crate) fn build_fingerprint(binary_len: u64) -> [u64; 3] {
+    let place = |function: usize| function.wrapping_sub(origin()) as u64;
+    [
+        binary_len,
+        place(receive as fn(_) -> _ as usize),
+        place(crate::Driver::start as fn(_) -> _ as usize),
+    ]
+}
+
+fn pack(id: u64, value: &impl Serialize, unpack: Unpack) -> Result<Packed> {
+    PACKING.set(Some(Packing::default()));
+    let bytes = postcard::to_stdvec(value);
+    let Packing { parts, refusal } = PACKING.take().unwrap_or_default();
+    let cannot = |why| Error::invalid(format_args!("cannot send a value to an executor: {why}"));
+    let bytes = bytes.map_err(|why| refusal.unwrap_or_else(|| cannot(why)))?.into();
+    let unpack = (unpack as usize).wrapping_sub(origin());
+    Ok(Packed { parcel: Arc::new(Parcel { id, unpack, bytes }), parts })
+}
+
+/// `root` and all that it refers to, parts first, as far as an executor `lacks` them.
+pub(crate) fn manifest(
+    root: Arc<dyn Cargo>,
+    lacks: impl Fn(&dyn Cargo) -> bool,
+) -> Result<Vec<Arc<dyn Cargo>>> {
+    let (mut seen, mut ordered) = (HashSet::new(), Vec::new());
+    let mut stack = vec![(root, false)];
+    while let Some((cargo, parts_done)) = stack.pop() {
+        if parts_done {
+            ordered.push(cargo);
+        } else if lacks(&*cargo) && seen.insert(cargo.id()) {
+            stack.push((cargo.clone(), true));
+            stack.extend(cargo.pack()?.parts.iter().map(|part| (part.clone(), false)));
+        }
+    }
+    Ok(ordered)
+}
+
+/// Decodes a parcel, and keeps the value for this thread's later parcels and tasks.
+///
+/// Its parts must have been received. It must come from the same build, which is why only the
+/// channel that a driver gave to its own child is read for parcels.
+pub(crate) fn receive(parcel: &Parcel) -> Result<()> {
+    // SAFETY: the sender took this offset from an `Unpack` in the same binary.
+    let unpack =
+        unsafe { std::mem::transmute::<usize, Unpack>(origin().wrapping_add(parcel.unpack)) };
+    let value = unpack(parcel.id, &parcel.bytes)?;
+    RECEIVED.with_borrow_mut(|received| received.insert(parcel.id, value));
+    Ok(())
+}
+
+pub(crate) fn received<D: ?Sized + Send + Sync + 'static>(id: u64) -> Option<Shared<D>> {
+    RECEIVED.with_borrow(|received| received.get(&id)?.downcast_ref().cloned())
+}
+
+pub(crate) fn forget(id: u64) {
+    drop(RECEIVED.with_borrow_mut(|received| received.remove(&id)));
+}

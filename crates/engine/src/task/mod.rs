@@ -1,0 +1,234 @@
+//! One attempt at a task, as the code inside it sees it.
+
+mod host;
+mod status;
+
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use firesteel_base::{Error, ErrorKind, Result, Workspace};
+use firesteel_scheduler::{self as scheduler, RddId};
+use firesteel_shuffle::{MapOutput, Run, Slice};
+use serde::{Deserialize, Serialize};
+
+pub(crate) use self::host::Host;
+pub(crate) use self::status::Snapshot;
+pub use self::status::Status;
+use crate::accumulator::{Additions, collect_additions};
+use crate::store::CacheKey;
+use crate::work::StageCode;
+use crate::{Counter, Counters, ShuffleRef, StorageLevel, TaskCounters, TaskResult};
+
+/// What an attempt made.
+pub(crate) enum Output {
+    Map(MapOutput),
+    Result(TaskResult),
+}
+
+/// What an attempt counted. It takes effect only if the attempt is the one that is accepted.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Tallies {
+    pub counters: Counters,
+    pub additions: Additions,
+}
+
+/// Where in its input files a task is.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct InputPosition {
+    /// Counts the task's files from 1. It is 0 outside any file.
+    file: usize,
+    offset: u64,
+}
+
+/// A running attempt. It stays on the thread that runs it.
+pub struct Task {
+    info: scheduler::Task,
+    workspace: Workspace,
+    host: Box<dyn Host>,
+    max_record: usize,
+    status: Status,
+    counters: TaskCounters,
+    barriers_passed: Cell<u32>,
+    files: RefCell<Vec<PathBuf>>,
+    position: Cell<InputPosition>,
+    position_is_exact: Cell<bool>,
+}
+
+impl Task {
+    pub(crate) fn new(
+        info: scheduler::Task,
+        workspace: Workspace,
+        host: Box<dyn Host>,
+        max_record: usize,
+        status: Status,
+    ) -> Rc<Self> {
+        Rc::new(Self {
+            info,
+            workspace,
+            host,
+            max_record,
+            status,
+            counters: TaskCounters::default(),
+            barriers_passed: Cell::new(0),
+            files: RefCell::default(),
+            position: Cell::default(),
+            position_is_exact: Cell::new(true),
+        })
+    }
+
+    /// Runs the attempt. This is all that an executor does, on a thread or in a process.
+    pub(crate) fn run(self: Rc<Self>, code: &StageCode) -> Result<(Output, Tallies)> {
+        self.workspace.cancel.check()?;
+        let partition = self.info.partition;
+        let (output, additions) = collect_additions(|| match code {
+            StageCode::Map(code) => code.run_map(partition, &self).map(Output::Map),
+            StageCode::Result(code) => code.run_result(partition, &self).map(Output::Result),
+        })
+        .map_err(|error| self.locate(error))?;
+        Ok((output, Tallies { counters: self.counters.totals(), additions }))
+    }
+
+    /// A number that no other attempt of this driver has.
+    pub fn attempt_id(&self) -> u64 {
+        self.info.attempt.0
+    }
+
+    /// How many attempts at this task came before this one.
+    pub fn attempt_number(&self) -> u32 {
+        self.info.attempt_number
+    }
+
+    /// The task's memory and scratch space.
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
+    /// The most bytes in one record.
+    #[inline]
+    pub fn max_record(&self) -> usize {
+        self.max_record
+    }
+
+    /// The counter of this group and name. Keep it rather than look it up for each record.
+    pub fn counter(&self, group: &str, name: &str) -> Counter {
+        self.counters.counter(group, name)
+    }
+
+    /// All counters, for another thread that works for this task.
+    pub fn counters(&self) -> &TaskCounters {
+        &self.counters
+    }
+
+    /// Sets the line that is shown beside the task's progress.
+    pub fn set_status(&self, line: impl Into<String>) {
+        self.status.set(line);
+    }
+
+    /// The status, for another thread that works for this task.
+    pub fn status(&self) -> &Status {
+        &self.status
+    }
+
+    /// One partition of every map task's output, in their order. Empty slices are left out.
+    pub fn fetch(&self, shuffle: &ShuffleRef, partition: u32) -> Result<Vec<Slice>> {
+        self.fetch_range(shuffle, partition..partition + 1)
+    }
+
+    /// Several partitions of every map task's output.
+    pub fn fetch_range(&self, shuffle: &ShuffleRef, partitions: Range<u32>) -> Result<Vec<Slice>> {
+        self.host.fetch(shuffle.id, *shuffle.maps.get(), partitions)
+    }
+
+    /// A partition of a persisted RDD: from the node's store, or else from `compute`.
+    ///
+    /// What `compute` adds to accumulators goes with the block. It would be lost if this attempt
+    /// failed later and the next one found the block.
+    pub fn cached(
+        &self,
+        rdd: RddId,
+        partition: u32,
+        level: StorageLevel,
+        compute: impl FnOnce() -> Result<Arc<Run>>,
+    ) -> Result<Slice> {
+        let key = CacheKey { rdd, partition };
+        if let Some(block) = self.host.cached(key)? {
+            return Ok(block);
+        }
+        let (run, additions) = collect_additions(compute)?;
+        self.host.cache(key, level, run, additions)
+    }
+
+    /// Waits until every task of this barrier stage has come here, and gives their messages.
+    pub fn barrier(&self, message: Option<Vec<u8>>) -> Result<Vec<Vec<u8>>> {
+        self.host.barrier(self.barriers_passed.replace(self.barriers_passed.get() + 1), message)
+    }
+
+    /// Announces `work` units of input, for the progress report.
+    pub fn expect(&self, work: u64) {
+        self.status.expect(work);
+    }
+
+    /// Reports `work` units done, and fails if the task is to stop. Sources call it for each record.
+    #[inline(always)]
+    pub fn tick(&self, work: u64) -> Result<()> {
+        self.status.advance(work);
+        self.workspace.cancel.check()
+    }
+
+    /// Notes that records will come from `file`, and gives the position of its start.
+    pub fn enter_file(&self, file: &Path) -> InputPosition {
+        self.host.entering(file);
+        let mut files = self.files.borrow_mut();
+        files.push(file.into());
+        InputPosition { file: files.len(), offset: 0 }
+    }
+
+    /// Where the record that is being worked on came from.
+    #[inline(always)]
+    pub fn position(&self) -> InputPosition {
+        self.position.get()
+    }
+
+    /// Sets the [`position`](Self::position). The default is nowhere.
+    #[inline(always)]
+    pub fn set_position(&self, position: InputPosition) {
+        self.position.set(position);
+    }
+
+    /// Runs `work` that may fail on an earlier record than the current one.
+    #[inline(always)]
+    pub fn lagging<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        struct OnFailure<'t>(&'t Task);
+        impl Drop for OnFailure<'_> {
+            fn drop(&mut self) {
+                self.0.position_is_exact.set(false);
+            }
+        }
+        let guard = OnFailure(self);
+        let done = work()?;
+        std::mem::forget(guard);
+        Ok(done)
+    }
+
+    /// Adds the input position to an error of the user's code.
+    pub fn locate(&self, error: Error) -> Error {
+        let InputPosition { file, offset } = self.position.get();
+        if error.kind() != ErrorKind::User || file == 0 {
+            return error;
+        }
+        let at = if self.position_is_exact.get() { "at" } else { "at or before" };
+        error.at_input(format_args!("{:?} {at} byte {offset}", self.files.borrow()[file - 1]))
+    }
+}
+
+impl InputPosition {
+    /// The same file at another offset.
+    #[inline(always)]
+    #[must_use]
+    pub fn at(self, offset: u64) -> Self {
+        Self { offset, ..self }
+    }
+}
