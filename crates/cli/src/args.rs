@@ -37,6 +37,14 @@ pub enum Command {
         #[arg(default_value_t = 10_000_000, value_parser = clap::value_parser!(u64).range(1..))]
         samples: u64,
     },
+    /// Generate the rows of the sort benchmark
+    Teragen(crate::tera::Generate),
+    /// Sort rows of 100 bytes by their first 10
+    Terasort(crate::tera::Sort),
+    /// Check that such rows are sorted, and report their checksum
+    Teravalidate(crate::tera::Validate),
+    /// Print the records of a SequenceFile or a map output
+    Inspect(crate::inspect::Inspect),
 }
 
 #[derive(clap::Args)]

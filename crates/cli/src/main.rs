@@ -1,9 +1,11 @@
 //! The `firesteel` command.
 
 mod args;
+mod inspect;
 mod interrupt;
 mod jobs;
 mod progress;
+mod tera;
 
 use std::io::{IsTerminal, Write, stderr};
 use std::process::ExitCode;
@@ -36,5 +38,9 @@ fn run(Args { command, settings }: Args) -> Result<()> {
         Command::Sort(files) => jobs::sort(&context, &files),
         Command::Grep(grep) => jobs::grep(&context, &grep),
         Command::Pi { samples } => jobs::pi(&context, samples),
+        Command::Teragen(args) => tera::generate(&context, &args, settings.quiet),
+        Command::Terasort(args) => tera::sort(&context, &args),
+        Command::Teravalidate(args) => tera::validate(&context, &args),
+        Command::Inspect(args) => inspect::inspect(&args, context.config(), settings.quiet),
     }
 }

@@ -4,7 +4,7 @@
 //! | --- | --- | --- |
 //! | Lines | [`TextInput`], [`NLineInput`] | [`TextOutput`] |
 //! | Lines of a key and a value | [`KeyValueInput`] | [`KeyValueOutput`] |
-//! | Records of one length | [`FixedLengthInput`] | |
+//! | Records of one length | [`FixedLengthInput`] | [`FixedLengthOutput`] |
 //! | Hadoop's SequenceFile | [`SequenceInput`] | [`SequenceOutput`] |
 //!
 //! ```
@@ -36,7 +36,7 @@ pub use firesteel_storage::{
     Codec, FixedReader, InputFile, LineOptions, LineReader, PartWriter, Split, SplitBytes,
 };
 
-pub use self::fixed::FixedLengthInput;
+pub use self::fixed::{FixedLengthInput, FixedLengthOutput};
 pub use self::input::{Cuts, InputFormat, Paths, WithOffsets};
 pub(crate) use self::output::OutputFile;
 pub use self::output::OutputFormat;

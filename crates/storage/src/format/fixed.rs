@@ -42,6 +42,11 @@ impl FixedReader {
         Ok(Some((offset, self.window.take(self.record_len))))
     }
 
+    /// The offset at which the next record starts.
+    pub fn offset(&self) -> u64 {
+        self.window.offset()
+    }
+
     #[cold]
     fn check_end(&self) -> Result<()> {
         let (offset, len) = (self.window.offset(), self.window.rest().len());

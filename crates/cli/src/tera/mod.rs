@@ -1,0 +1,92 @@
+//! The sort benchmark's three programs, on the public API.
+
+mod rows;
+mod validate;
+
+use std::io::{Write, stderr};
+use std::path::PathBuf;
+
+use firesteel::format::{FixedLengthInput, FixedLengthOutput};
+use firesteel::{Context, Error, Result, Text};
+
+use self::rows::{Generator, KEY_LEN, ROW_LEN, checksum};
+pub use self::validate::{Validate, validate};
+
+#[derive(clap::Args)]
+pub struct Generate {
+    /// How many rows of 100 bytes; k, m, b and t stand for thousand to trillion
+    #[arg(value_parser = parse_rows)]
+    rows: u64,
+    /// The new folder
+    dir: PathBuf,
+    #[command(flatten)]
+    properties: Properties,
+}
+
+#[derive(clap::Args)]
+pub struct Sort {
+    /// A file, folder or glob of rows
+    input: PathBuf,
+    /// The new folder
+    output: PathBuf,
+    #[command(flatten)]
+    properties: Properties,
+}
+
+#[derive(clap::Args)]
+struct Properties {
+    /// mapreduce.job.maps (teragen) or mapreduce.job.reduces (terasort) sets the number of files.
+    /// Other properties only tune Hadoop, and are ignored
+    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = parse_property)]
+    pairs: Vec<(String, String)>,
+}
+
+impl Properties {
+    /// The last count that is given under one of `names`.
+    fn count(&self, names: [&str; 2]) -> Result<Option<u32>> {
+        let last = self.pairs.iter().rfind(|(name, _)| names.contains(&name.as_str()));
+        let parse = |(name, value): &(String, String)| match value.trim().parse() {
+            Ok(count @ 1..) => Ok(count),
+            _ => Err(Error::invalid(format_args!("{name} must be 1 or more, not {value:?}"))),
+        };
+        last.map(parse).transpose()
+    }
+}
+
+pub fn generate(context: &Context, args: &Generate, quiet: bool) -> Result<()> {
+    let maps = args.properties.count(["mapreduce.job.maps", "mapred.map.tasks"])?;
+    let numbers = context.range_in(0..args.rows, maps.unwrap_or(context.config().slots()));
+    let rows = numbers.map_partitions(|numbers| {
+        let mut generator = Generator::default();
+        numbers.map(move |number| generator.row(number))
+    });
+    rows.save(&args.dir, FixedLengthOutput::new(ROW_LEN))?;
+    if !quiet {
+        let sum = rows.map(|row| checksum(&row)).fold(0, |a, b| a + b)?;
+        let _ = writeln!(stderr(), "CHECKSUM={sum} ({sum:x} in teravalidate's report)");
+    }
+    Ok(())
+}
+
+pub fn sort(context: &Context, args: &Sort) -> Result<()> {
+    let mut rows = context.read(&args.input, FixedLengthInput::new(ROW_LEN));
+    if let Some(parts) = args.properties.count(["mapreduce.job.reduces", "mapred.reduce.tasks"])? {
+        rows = rows.shuffle_into(parts);
+    }
+    let sorted = rows.sort_by(|row| Text::new(&row[..KEY_LEN]));
+    sorted.save(&args.output, FixedLengthOutput::new(ROW_LEN))
+}
+
+fn parse_rows(text: &str) -> Result<u64> {
+    let unit = ['k', 'm', 'b', 't'].into_iter().zip(1..).find_map(|(suffix, power)| {
+        Some((text.strip_suffix([suffix, suffix.to_ascii_uppercase()])?, 1000u64.pow(power)))
+    });
+    let (digits, unit) = unit.unwrap_or((text, 1));
+    (digits.parse().ok().and_then(|count| unit.checked_mul(count)))
+        .ok_or_else(|| Error::invalid("give a whole number, such as 5000 or 10m"))
+}
+
+fn parse_property(text: &str) -> Result<(String, String)> {
+    let (name, value) = text.split_once('=').ok_or_else(|| Error::invalid("it has no ="))?;
+    Ok((name.trim().into(), value.into()))
+}
