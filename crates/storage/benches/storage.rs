@@ -7,12 +7,23 @@ use std::time::Instant;
 use std::{fs, iter};
 
 use firesteel_base::Result;
-use firesteel_storage::{JobOutput, LineOptions, LineReader, ListOptions, cut, list};
+use firesteel_storage::{
+    Codec, DEFAULT_MAX_RECORD, JobOutput, LineOptions, LineReader, ListOptions,
+    SequenceCompression, SequenceHeader, SequenceReader, SequenceWriter, Split, Writable,
+    WritableType, cut, list,
+};
 
 const TEXT_LEN: usize = 256 << 20;
+const PAIRS: u32 = 20_000;
 
 fn main() -> Result<()> {
     let dir = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
+    let both = |codec| [SequenceCompression::Record(codec), SequenceCompression::Block(codec)];
+    for compression in
+        iter::once(SequenceCompression::None).chain(Codec::ALL.into_iter().flat_map(both))
+    {
+        sequence_file(&dir.path().join("pairs"), compression)?;
+    }
     for (mean_len, end) in [(10, "\n"), (100, "\n"), (100, "\r\n")] {
         read_lines(&dir.path().join("text"), mean_len, end)?;
     }
@@ -58,6 +69,31 @@ fn read_lines(path: &Path, mean_len: usize, end: &str) -> Result<()> {
     })?;
     let (each, rate) = (seconds * 1e9 / f64::from(count), file.len as f64 / seconds / 1e9);
     println!("read lines of about {mean_len} bytes, {end:?}: {each:.1} ns each, {rate:.1} GB/s");
+    Ok(fs::remove_file(path)?)
+}
+
+fn sequence_file(path: &Path, compression: SequenceCompression) -> Result<()> {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let values = Vec::from_iter((0..PAIRS).map(|_| [(); 100].map(|()| rng.u8(b'a'..b'i'))));
+    let header = SequenceHeader::new(WritableType::Long, WritableType::Text, compression);
+    let mut bytes = Vec::new();
+    let writing = best(|| {
+        bytes.clear();
+        let mut writer = SequenceWriter::create(&mut bytes, &header)?;
+        for (key, value) in (0..).zip(&values) {
+            writer.append(Writable::Long(key), Writable::Text(value))?;
+        }
+        writer.finish().map(drop)
+    })?;
+    fs::write(path, bytes)?;
+    let whole = Split::whole(list(path, &ListOptions::default())?.remove(0));
+    let reading = best(|| {
+        let mut reader = SequenceReader::open(&whole, DEFAULT_MAX_RECORD)?;
+        while black_box(reader.next_writables()?).is_some() {}
+        Ok(())
+    })?;
+    let [write, read] = [writing, reading].map(|seconds| seconds * 1e9 / f64::from(PAIRS));
+    println!("SequenceFile, {compression:?}: write {write:.0} ns a record, read {read:.0} ns");
     Ok(fs::remove_file(path)?)
 }
 

@@ -7,7 +7,7 @@ use std::io::{Write, stderr};
 use std::path::PathBuf;
 
 use firesteel::format::{FixedLengthInput, FixedLengthOutput};
-use firesteel::{Context, Error, Result, Text};
+use firesteel::{Accumulator, Context, Error, Result, Text};
 
 use self::rows::{Generator, KEY_LEN, ROW_LEN, checksum};
 pub use self::validate::{Validate, validate};
@@ -56,13 +56,21 @@ impl Properties {
 pub fn generate(context: &Context, args: &Generate, quiet: bool) -> Result<()> {
     let maps = args.properties.count(["mapreduce.job.maps", "mapred.map.tasks"])?;
     let numbers = context.range_in(0..args.rows, maps.unwrap_or(context.config().slots()));
-    let rows = numbers.map_partitions(|numbers| {
-        let mut generator = Generator::default();
-        numbers.map(move |number| generator.row(number))
+    let total = Accumulator::<u128>::new();
+    let rows = numbers.map_partitions_with(total.clone(), |total, mut numbers| {
+        let (total, mut generator, mut sum) = (total.clone(), Generator::default(), 0);
+        std::iter::from_fn(move || {
+            let row = numbers.next().map(|number| generator.row(number));
+            match &row {
+                Some(row) => sum += checksum(row),
+                None => total.add(std::mem::take(&mut sum)),
+            }
+            row
+        })
     });
     rows.save(&args.dir, FixedLengthOutput::new(ROW_LEN))?;
     if !quiet {
-        let sum = rows.map(|row| checksum(&row)).fold(0, |a, b| a + b)?;
+        let sum = total.value();
         let _ = writeln!(stderr(), "CHECKSUM={sum} ({sum:x} in teravalidate's report)");
     }
     Ok(())

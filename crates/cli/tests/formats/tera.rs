@@ -83,6 +83,17 @@ fn teravalidate_reports_each_misorder_and_each_overlap() {
 }
 
 #[test]
+fn all_three_run_in_executor_processes() {
+    let dir = tempdir().unwrap();
+    let steps = ["teragen 100 rows", "terasort rows sorted", "teravalidate sorted report"];
+    let [(_, notes), ..] =
+        steps.map(|step| succeeds(&dir, &format!("{step} --master processes[2]")));
+    let sum = json(&fixture("teragen/teragen.json"))["runs"][0]["checksum"].as_u64().unwrap();
+    assert!(notes.contains(&format!("={sum} ")), "{notes}");
+    assert_eq!(report(&dir.path().join("report")), format!("checksum\t{sum:x}\n"));
+}
+
+#[test]
 fn no_rows_are_sorted() {
     let dir = tempdir().unwrap();
     for step in ["teragen 0 rows", "terasort rows sorted", "teravalidate sorted report"] {
