@@ -70,7 +70,10 @@ impl<C: Cursor, U: 'static, F: FnMut(C::Item) -> Result<Option<U>> + 'static> Cu
         let Self(records, mut function) = self;
         records.drain(
             #[inline(always)]
-            move |record| function(record)?.map_or(Ok(()), &mut sink),
+            move |record| match function(record)? {
+                Some(record) => sink(record),
+                None => Ok(()),
+            },
         )
     }
 }
@@ -108,6 +111,7 @@ impl<C: Cursor, F: FnMut(C::Item) -> Result<Inner> + 'static, Inner: Cursor> Cur
     }
 
     #[inline(always)]
+    #[allow(clippy::redundant_closure, reason = "a call through `&mut sink` is not inlined")]
     fn drain(mut self, mut sink: impl FnMut(Inner::Item) -> Result<()>) -> Result<()> {
         while self.inner.is_some() {
             let Some(record) = self.next()? else { return Ok(()) };
@@ -116,7 +120,12 @@ impl<C: Cursor, F: FnMut(C::Item) -> Result<Inner> + 'static, Inner: Cursor> Cur
         let Self { outer, mut open, .. } = self;
         outer.drain(
             #[inline(always)]
-            move |record| open(record)?.drain(&mut sink),
+            move |record| {
+                open(record)?.drain(
+                    #[inline(always)]
+                    |record| sink(record),
+                )
+            },
         )
     }
 }

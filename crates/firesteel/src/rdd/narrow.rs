@@ -325,6 +325,24 @@ impl<I: Iterator + 'static> Cursor for UsersIterator<I> {
             || Ok(self.items.next()),
         )
     }
+
+    /// The iterator drives the loop, so its adapters and the sink compile into one function.
+    #[inline(always)]
+    fn drain(mut self, mut sink: impl FnMut(I::Item) -> Result<()>) -> Result<()> {
+        let cancel = &self.task.workspace().cancel;
+        self.site.run(
+            #[inline(always)]
+            || {
+                Ok(self.items.try_for_each(
+                    #[inline(always)]
+                    |item| {
+                        cancel.check()?;
+                        sink(item)
+                    },
+                ))
+            },
+        )?
+    }
 }
 
 impl<K: 'static, V: 'static, P: Pipeline<Item = (K, V)>> Rdd<(K, V), P> {

@@ -144,6 +144,7 @@ impl<F: Fold, P: KeyPolicy> FoldingCollector<F, P> {
             return self.bypass_batch();
         }
         self.records += self.batch.len();
+
         let fold = &self.out.fold;
         for (hash, key, value) in self.batch.drain(..) {
             let place = self.table.find(hash, |held| fold.equal(held, &key))?;

@@ -38,7 +38,10 @@ impl<K, S> Table<K, S> {
 
     #[inline(always)]
     pub fn prefetch(&self, hash: NonZeroU64) {
-        prefetch(self.slots.as_ptr().wrapping_add(home(hash, self.slots.len())));
+        let home = self.slots.as_ptr().wrapping_add(home(hash, self.slots.len()));
+        prefetch(home);
+        // A probe often goes on to the next slot.
+        prefetch(home.wrapping_add(2).cast::<u8>().wrapping_sub(1));
     }
 
     /// The slot that holds the key, or the empty one where it belongs.

@@ -43,7 +43,7 @@ pub fn holding(bytes: &[u8]) -> Box<[u8]> {
 }
 
 /// Takes back a buffer that came from [`holding`].
-#[inline]
+#[inline(never)]
 pub fn recycle(buffer: Box<[u8]>) {
     with_spares(buffer.len(), |spares| {
         (spares.len() < SPARES_IN_A_CLASS).then(|| spares.push(buffer))

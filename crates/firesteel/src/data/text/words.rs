@@ -16,39 +16,44 @@ pub struct Words {
     edges: u64,
 }
 
-/// Space, and tab to carriage return, as in C's `isspace`.
-pub(super) fn is_space(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\t'..=b'\r')
-}
-
 impl Words {
     #[inline(always)]
     pub(super) fn of(text: Text) -> Self {
         Self { len: text.len(), padded: text.into_buffer(), block: 0, next_block: 0, edges: 0 }
     }
+}
 
-    /// A bit for each of the 64 bytes from `start` on that is part of a word.
-    #[inline(always)]
-    fn word_bytes(&self, start: usize) -> u64 {
-        let mut spaces = 0;
-        for lane in 0..4 {
-            let bytes = self.padded[self.len.min(start + 16 * lane)..].first_chunk();
-            let bytes = u8x16::from_array(*bytes.expect("the text is padded"));
-            let control = bytes - u8x16::splat(b'\t');
-            let is_control = control.min(u8x16::splat(b'\r' - b'\t')).simd_eq(control);
-            let is_space = is_control | bytes.simd_eq(u8x16::splat(b' '));
-            spaces |= u64::from(is_space.to_bitmask()) << (16 * lane);
+/// A bit for each of the 64 bytes from `start` on that is part of a word.
+///
+/// This and [`word_len`] are kept out of line, and take no `&Words`, so that `next` is small enough
+/// to be inlined through the user's adapters, with its state in registers.
+#[inline(never)]
+fn word_bytes(padded: &[u8], len: usize, start: usize) -> u64 {
+    let mut spaces = 0;
+    for lane in 0..4 {
+        let bytes = padded[len.min(start + 16 * lane)..].first_chunk();
+        let bytes = u8x16::from_array(*bytes.expect("the text is padded"));
+        let control = bytes - u8x16::splat(b'\t');
+        let is_control = control.min(u8x16::splat(b'\r' - b'\t')).simd_eq(control);
+        let is_space = is_control | bytes.simd_eq(u8x16::splat(b' '));
+        spaces |= u64::from(is_space.to_bitmask()) << (16 * lane);
+    }
+    !spaces & u64::MAX >> 64usize.saturating_sub(len - start)
+}
+
+/// The length of a word that fills a block.
+#[cold]
+#[inline(never)]
+fn word_len(padded: &[u8], len: usize, start: usize) -> usize {
+    let mut end = start;
+    while end < len {
+        let more = word_bytes(padded, len, end).trailing_ones() as usize;
+        end += more;
+        if more < 64 {
+            break;
         }
-        !spaces & u64::MAX >> 64usize.saturating_sub(self.len - start)
     }
-
-    #[cold]
-    fn long_word(&mut self) -> Text {
-        let rest = &self.padded[self.block..self.len];
-        let len = rest.iter().position(|&byte| is_space(byte)).unwrap_or(rest.len());
-        self.next_block = self.block + len;
-        Text::new(&rest[..len])
-    }
+    end - start
 }
 
 impl Iterator for Words {
@@ -56,26 +61,30 @@ impl Iterator for Words {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Text> {
-        while self.edges == 0 {
+        let (start, len) = loop {
+            if self.edges != 0 {
+                let start = self.edges.trailing_zeros() as usize;
+                self.edges &= self.edges - 1;
+                let end = self.edges.trailing_zeros() as usize;
+                self.edges &= self.edges - 1;
+                break (start, end - start);
+            }
             if self.next_block >= self.len {
                 return None;
             }
             self.block = self.next_block;
-            let word_bytes = self.word_bytes(self.block);
+            let word_bytes = word_bytes(&self.padded, self.len, self.block);
             if word_bytes == u64::MAX {
-                return Some(self.long_word());
+                self.next_block += word_len(&self.padded, self.len, self.block);
+                break (0, self.next_block - self.block);
             }
             // A word that reaches the end of the block starts the next one.
             let unfinished = word_bytes.leading_ones();
             let finished = word_bytes & u64::MAX >> unfinished;
             self.edges = finished ^ finished << 1;
             self.next_block += 64 - unfinished as usize;
-        }
-        let start = self.edges.trailing_zeros() as usize;
-        self.edges &= self.edges - 1;
-        let end = self.edges.trailing_zeros() as usize;
-        self.edges &= self.edges - 1;
-        Some(Text::from_padded(&self.padded[self.block + start..], end - start))
+        };
+        Some(Text::from_padded(&self.padded[self.block + start..], len))
     }
 }
 
