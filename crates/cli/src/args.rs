@@ -37,6 +37,8 @@ pub enum Command {
         #[arg(default_value_t = 10_000_000, value_parser = clap::value_parser!(u64).range(1..))]
         samples: u64,
     },
+    /// Run a Hadoop Streaming job, with the arguments of `hadoop jar hadoop-streaming.jar`
+    Streaming(crate::streaming::Streaming),
     /// Generate the rows of the sort benchmark
     Teragen(crate::tera::Generate),
     /// Sort rows of 100 bytes by their first 10

@@ -5,6 +5,7 @@ mod inspect;
 mod interrupt;
 mod jobs;
 mod progress;
+mod streaming;
 mod tera;
 
 use std::io::{IsTerminal, Write, stderr};
@@ -16,7 +17,7 @@ use firesteel::{Context, ErrorKind, Result};
 use crate::args::{Args, Command};
 
 fn main() -> ExitCode {
-    let outcome = run(Args::parse());
+    let outcome = streaming::with_common_flags(Args::parse()).and_then(run);
     interrupt::exit_if_interrupted();
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -38,6 +39,7 @@ fn run(Args { command, settings }: Args) -> Result<()> {
         Command::Sort(files) => jobs::sort(&context, &files),
         Command::Grep(grep) => jobs::grep(&context, &grep),
         Command::Pi { samples } => jobs::pi(&context, samples),
+        Command::Streaming(args) => streaming::run(&context, &args, settings.quiet),
         Command::Teragen(args) => tera::generate(&context, &args, settings.quiet),
         Command::Terasort(args) => tera::sort(&context, &args),
         Command::Teravalidate(args) => tera::validate(&context, &args),

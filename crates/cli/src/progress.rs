@@ -62,12 +62,17 @@ impl Drop for Bars {
     }
 }
 
+/// Takes the bars off the terminal, for something else to be printed.
+pub fn clear() {
+    bars().clear();
+}
+
 /// Standard output, which first takes the bars off the terminal that it may share with them.
 pub struct Stdout;
 
 impl Write for Stdout {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        bars().clear();
+        clear();
         io::stdout().write(bytes)
     }
 

@@ -42,6 +42,7 @@ pub use format::lines::{LineOptions, LineReader};
 pub use format::sequence::header::{SequenceCompression, SequenceHeader};
 pub use format::sequence::reader::SequenceReader;
 pub use format::sequence::writer::SequenceWriter;
+pub use format::splitter::LineSplitter;
 pub use format::text::{KeyValueReader, cut_lines};
 pub use format::writable::{Writable, WritableType};
 pub use format::{DEFAULT_MAX_RECORD, Pair};

@@ -136,7 +136,9 @@ impl Context {
         Rdd::new(self, Node::new(&self.driver, site, Vec::new(), plan), numbers)
     }
 
-    pub(crate) fn driver(&self) -> &Driver {
+    /// The engine, for Firesteel's other doors.
+    #[doc(hidden)]
+    pub fn driver(&self) -> &Driver {
         &self.driver
     }
 }

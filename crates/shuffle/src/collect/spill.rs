@@ -16,6 +16,11 @@ use crate::{Home, KeyPolicy, Merger, Records, Run, RunWriter};
 pub trait Combiner: Send + 'static {
     /// Reads `records`, of which there is at least one, and appends others in the same order.
     fn combine(&mut self, records: &mut impl Records, out: &mut RunWriter) -> Result<()>;
+
+    /// The records that it could not append in order, which are asked for after each run.
+    fn take_strays(&mut self) -> Result<Option<MapOutput>> {
+        Ok(None)
+    }
 }
 
 /// The combiner's type for a collector that has none.
@@ -113,6 +118,10 @@ impl<P: KeyPolicy, C: Combiner> Spiller<P, C> {
             )?;
             if self.options.max_runs == 1 {
                 runs = vec![self.merge(runs, combine)?];
+                runs.extend(self.take_strays()?);
+                if runs.len() > 1 {
+                    runs = vec![self.merge(runs, false)?];
+                }
             }
         }
         for run in &mut runs {
@@ -166,7 +175,16 @@ impl<P: KeyPolicy, C: Combiner> Spiller<P, C> {
         self.stats.spills += 1;
         self.stats.spilled_records += spill.records();
         self.runs.push(Arc::new(spill.finish()?));
-        Ok(())
+        self.take_strays().map(|strays| self.runs.extend(strays))
+    }
+
+    fn take_strays(&mut self) -> Result<Vec<Arc<Run>>> {
+        let strays = self.combiner.as_mut().map_or(Ok(None), Combiner::take_strays)?;
+        let Some(MapOutput { runs, stats, digest }) = strays else { return Ok(Vec::new()) };
+        self.digest = chain(self.digest, digest);
+        self.stats.combine_output += runs.iter().map(|run| run.records()).sum::<u64>();
+        self.stats.spilled_records += stats.spilled_records;
+        Ok(runs)
     }
 }
 

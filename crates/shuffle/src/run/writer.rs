@@ -76,6 +76,12 @@ impl RunWriter {
         self.records
     }
 
+    /// The partition whose segment is being written.
+    #[inline]
+    pub fn partition(&self) -> u32 {
+        self.offsets.len() as u32 - 1
+    }
+
     /// Appends a record to the current segment.
     #[inline]
     pub fn append(&mut self, key: &[u8], value: &[u8]) -> Result<()> {

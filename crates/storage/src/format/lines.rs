@@ -9,7 +9,7 @@ use crate::input::window::Window;
 use crate::{InputFile, Split};
 
 const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";
-/// How far into a file a zero byte confirms that a byte-order mark is one.
+/// How far into a file wide line ends or many zero bytes confirm that a byte-order mark is one.
 const SNIFF_LEN: usize = 4 << 10;
 
 /// How text is read.
@@ -230,7 +230,11 @@ fn find_text_start(head: &mut Window) -> Result<u64> {
         bytes => return Ok(if bytes.starts_with(UTF8_BOM) { UTF8_BOM.len() as u64 } else { 0 }),
     };
     head.fill_to(SNIFF_LEN)?;
-    if head.rest().iter().take(SNIFF_LEN).any(|&byte| byte == 0) {
+    let start = &head.rest()[..head.rest().len().min(SNIFF_LEN)];
+    let has_wide_line_end = start.as_chunks().0.iter().any(|unit| {
+        matches!((start[0], unit), (0xff, [b'\n' | b'\r', 0]) | (0xfe | 0, [0, b'\n' | b'\r']))
+    });
+    if has_wide_line_end || 8 * start.iter().filter(|&&byte| byte == 0).count() >= start.len() {
         return Err(head.file().error(format_args!(
             "it is {encoding} text; convert it with: iconv -f {encoding} -t UTF-8"
         )));

@@ -8,6 +8,7 @@ mod delimiter;
 pub mod fixed;
 pub mod lines;
 pub mod sequence;
+pub mod splitter;
 pub mod text;
 pub mod writable;
 

@@ -1,0 +1,84 @@
+//! Bytes that sort as Hadoop's comparators do, so that a key is parsed once and not in every
+//! comparison. No rank is the start of another.
+
+use firesteel_storage::Writable;
+
+use super::fields::Fields;
+
+/// The rank of a number or a truth value.
+pub fn scalar_rank(scalar: Writable) -> u64 {
+    let signed = match scalar {
+        Writable::Boolean(value) => value.into(),
+        Writable::Byte(value) => value.into(),
+        Writable::Short(value) => value.into(),
+        Writable::Int(value) | Writable::VInt(value) => value.into(),
+        Writable::Long(value) | Writable::VLong(value) => value,
+        Writable::Float(value) => return scalar_rank(Writable::Double(value.into())),
+        Writable::Double(value) if value.is_sign_negative() => value.to_bits() as i64 ^ i64::MAX,
+        Writable::Double(value) => value.to_bits() as i64,
+        Writable::Text(_) | Writable::Bytes(_) | Writable::Null => 0,
+    };
+    (signed ^ i64::MIN) as u64
+}
+
+/// Appends the rank that `KeyFieldBasedComparator` gives `key`. A missing range comes first.
+pub fn write_fields(fields: &Fields, key: &[u8], out: &mut Vec<u8>) {
+    for range in &fields.ranges {
+        let start = out.len();
+        match fields.select(range, key) {
+            None => out.push(0),
+            Some(number) if range.numeric => write_number(number, out),
+            Some(text) => write_text(text, out),
+        }
+        if range.reverse {
+            invert(&mut out[start..]);
+        }
+    }
+}
+
+/// A 1 ends the text. Bytes up to 2 are escaped, to stay above that and above a missing range.
+fn write_text(text: &[u8], out: &mut Vec<u8>) {
+    if text.iter().all(|&byte| byte > 2) {
+        out.extend_from_slice(text);
+    } else {
+        text.iter()
+            .for_each(|&byte| out.extend((byte <= 2).then_some(2).into_iter().chain([byte])));
+    }
+    out.push(1);
+}
+
+/// The sign, the length of the whole part, and the digits. A number ends at the first byte that is
+/// not a leading `-`, a digit or its first `.`.
+fn write_number(text: &[u8], out: &mut Vec<u8>) {
+    let unsigned = text.strip_prefix(b"-").unwrap_or(text);
+    let mut whole = leading_digits(unsigned);
+    let mut fraction = leading_digits(unsigned[whole.len()..].strip_prefix(b".").unwrap_or(&[]));
+    while let [b'0', rest @ ..] = whole {
+        whole = rest;
+    }
+    while let [rest @ .., b'0'] = fraction {
+        fraction = rest;
+    }
+    if whole.is_empty() && fraction.is_empty() {
+        return out.push(2);
+    }
+    let is_negative = unsigned.len() < text.len();
+    out.push(if is_negative { 1 } else { 3 });
+    let start = out.len();
+    out.push(whole.len().min(0xff) as u8);
+    if whole.len() >= 0xff {
+        out.extend((whole.len() as u32).to_be_bytes());
+    }
+    out.extend(whole.iter().chain(fraction).chain(&[0]));
+    if is_negative {
+        invert(&mut out[start..]);
+    }
+}
+
+fn leading_digits(text: &[u8]) -> &[u8] {
+    &text[..text.iter().take_while(|byte| byte.is_ascii_digit()).count()]
+}
+
+fn invert(bytes: &mut [u8]) {
+    bytes.iter_mut().for_each(|byte| *byte = !*byte);
+}
