@@ -72,7 +72,7 @@ pub struct Part<'a> {
 }
 
 enum File<'a> {
-    Text(PartWriter, &'a [u8]),
+    Text(Box<PartWriter>, &'a [u8]),
     Sequence(Box<SequenceWriter<PartWriter>>, Stored),
     Null,
 }
@@ -126,7 +126,7 @@ impl<'a> Part<'a> {
         let name = format!("part-{:05}", self.number);
         Ok(match &self.format.format {
             Format::Text { separator, codec } => {
-                File::Text(self.attempt.create_with(&name, *codec)?, separator)
+                File::Text(Box::new(self.attempt.create_with(&name, *codec)?), separator)
             }
             &Format::Sequence(compression) => {
                 let [key_class, value_class] = self.kinds.map(|kind| kind.class_name().into());
