@@ -73,6 +73,16 @@ impl Plan {
             barrier: false,
         }
     }
+
+    /// The plan, or an error that names `site` if it has too many partitions.
+    pub fn checked(self, site: Site) -> Result<Self> {
+        if self.partitions > MAX_PARTITIONS.into() {
+            let cause =
+                format_args!("{} partitions are more than {MAX_PARTITIONS}", self.partitions);
+            return Err(Error::invalid(cause).in_operator(site));
+        }
+        Ok(self)
+    }
 }
 
 /// Finds a node's plan once its parents have theirs. It may list files, and run jobs.
@@ -207,9 +217,14 @@ impl Node {
 
     /// Plans the node and its ancestors, and gives its number of partitions.
     pub fn plan(self: &Arc<Self>, driver: &Driver) -> Result<u32> {
-        for node in self.ancestors(|node| node.partitions.0.get().is_none()) {
-            node.plan_alone(driver)?;
+        let unplanned = self.ancestors(|node| node.partitions.0.get().is_none());
+        let mixes =
+            |node: &Node| node.dependencies.iter().any(|d| !d.parent().mailbox.is(&node.mailbox));
+        if let Some(node) = unplanned.iter().find(|node| mixes(node)) {
+            let cause = "RDDs of different contexts cannot be combined";
+            return Err(Error::invalid(cause).in_operator(node.site));
         }
+        unplanned.iter().try_for_each(|node| node.plan_alone(driver))?;
         Ok(*self.partitions.get())
     }
 
@@ -218,17 +233,7 @@ impl Node {
         if self.plan.get().is_some() {
             return Ok(());
         }
-        let refuse = |why: &str| Err(Error::invalid(why).in_operator(self.site));
-        if !self.dependencies.iter().all(|d| d.parent().mailbox.is(driver.mailbox())) {
-            return refuse("RDDs of different contexts cannot be combined");
-        }
-        let plan = (self.planner)(driver, &self.dependencies)?;
-        if plan.partitions > MAX_PARTITIONS.into() {
-            return refuse(&format!(
-                "{} partitions are more than {MAX_PARTITIONS}",
-                plan.partitions
-            ));
-        }
+        let plan = (self.planner)(driver, &self.dependencies)?.checked(self.site)?;
         self.partitions.set(self.plan.get_or_init(|| plan).partitions as u32);
         Ok(())
     }
@@ -238,6 +243,8 @@ impl Node {
     }
 
     fn take_dependencies(&mut self) -> impl Iterator<Item = Dependency> + use<> {
+        // The planner may hold the parents too.
+        self.planner = Box::new(|_, _| unreachable!("the node is being dropped"));
         let planned = self.plan.take().and_then(|plan| plan.dependencies);
         std::mem::take(&mut self.dependencies).into_iter().chain(planned.into_iter().flatten())
     }

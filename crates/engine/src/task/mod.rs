@@ -54,7 +54,10 @@ pub struct Task {
     barriers_passed: Cell<u32>,
     files: RefCell<Vec<PathBuf>>,
     position: Cell<InputPosition>,
+    /// Where the last file that was read to its end had its last record.
+    last_position: Cell<InputPosition>,
     position_is_exact: Cell<bool>,
+    may_read_ahead: Cell<bool>,
 }
 
 impl Task {
@@ -75,7 +78,9 @@ impl Task {
             barriers_passed: Cell::new(0),
             files: RefCell::default(),
             position: Cell::default(),
+            last_position: Cell::default(),
             position_is_exact: Cell::new(true),
+            may_read_ahead: Cell::new(true),
         })
     }
 
@@ -198,6 +203,23 @@ impl Task {
         self.position.set(position);
     }
 
+    /// Notes that a file has no more records.
+    pub fn leave_file(&self) {
+        if self.position.get().file > 0 {
+            self.last_position.set(self.position.take());
+        }
+    }
+
+    /// Whether records may be computed before they are asked for.
+    pub fn may_read_ahead(&self) -> bool {
+        self.may_read_ahead.get()
+    }
+
+    /// For a task that stops early: looking for one record more might never end.
+    pub fn forbid_reading_ahead(&self) {
+        self.may_read_ahead.set(false);
+    }
+
     /// Runs `work` that may fail on an earlier record than the current one.
     #[inline(always)]
     pub fn lagging<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -215,7 +237,12 @@ impl Task {
 
     /// Adds the input position to an error of the user's code.
     pub fn locate(&self, error: Error) -> Error {
-        let InputPosition { file, offset } = self.position.get();
+        let InputPosition { file, offset } = match self.position.get() {
+            InputPosition { file: 0, .. } if !self.position_is_exact.get() => {
+                self.last_position.get()
+            }
+            current => current,
+        };
         if error.kind() != ErrorKind::User || file == 0 {
             return error;
         }

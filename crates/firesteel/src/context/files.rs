@@ -103,7 +103,7 @@ impl<F: InputFormat> Cursor for SplitRecords<F> {
                 Ok(Some(record))
             }
             Ok(None) => {
-                self.task.set_position(InputPosition::default());
+                self.task.leave_file();
                 Ok(None)
             }
             Err(error) => Err(name_file(error, &self.file, self.offset)),

@@ -79,7 +79,7 @@ macro_rules! as_another {
 as_another! {
     bool => |value| u8::from(*value);
     char => |value| u32::from(*value);
-    f32 => |value| f64::from(*value);
+    f32 => |value| value.to_bits() ^ if value.is_sign_negative() { u32::MAX } else { 1 << 31 };
     f64 => |value| value.to_bits() ^ if value.is_sign_negative() { u64::MAX } else { 1 << 63 };
     std::time::Duration => |value| value.as_nanos();
 }

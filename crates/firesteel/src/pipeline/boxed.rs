@@ -12,7 +12,7 @@ use super::{Cursor, Pipeline};
 use crate::Data;
 use crate::data::weight;
 
-/// Batches double from one record up to this, so `first` computes no more than it needs.
+/// Batches double from one record up to this, so a reader that stops early wastes little.
 const LARGEST_BATCH: usize = 256;
 /// A batch of large records ends early.
 const BATCH_BYTES: usize = 16 << 10;
@@ -97,7 +97,9 @@ impl<T> Batches<T> {
         }
         self.after_batch = catch(|| (self.fill)(&mut self.batch, self.batch_size));
         self.upstream_position = self.task.position();
-        self.batch_size = LARGEST_BATCH.min(2 * self.batch_size);
+        if self.task.may_read_ahead() {
+            self.batch_size = LARGEST_BATCH.min(2 * self.batch_size);
+        }
         Ok(true)
     }
 }

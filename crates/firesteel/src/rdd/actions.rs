@@ -207,6 +207,7 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
                 (self.pipeline.clone(), count - taken.len()),
                 |(pipeline, count), partition, task| {
                     let mut records = pipeline.open(partition, task)?;
+                    task.forbid_reading_ahead();
                     std::iter::from_fn(|| records.next().transpose())
                         .take(*count)
                         .collect::<Result<Vec<T>>>()

@@ -50,7 +50,7 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
                 Ok(read::<T>(task.cached(rdd, partition, level, compute)?, task))
             },
         );
-        Rdd::new(&self.context, node, cached).placed(self.placement)
+        self.child(node, cached).placed(self.placement)
     }
 
     /// Computes the RDD now, keeps it as [`cache`](Self::cache) does, and returns it without its
@@ -77,7 +77,7 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
             };
             Ok(read::<T>(task.cached(rdd, partition, LEVEL, lost)?, task))
         });
-        Ok(Rdd::new(&self.context, node, Boxed::new(kept)).placed(self.placement))
+        Ok(self.child(node, Boxed::new(kept)).placed(self.placement))
     }
 }
 

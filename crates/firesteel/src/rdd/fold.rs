@@ -311,9 +311,11 @@ impl<K: Key, V: Data, C: Data, Z, F: Folding<Z, V, C>> Fold for MapSide<'_, K, V
         out: (&mut Vec<u8>, &mut Vec<u8>),
     ) -> Result<u32> {
         ByHash::start_key(hash.get(), out.0);
-        codec::encode(key, out.0)?;
-        codec::encode(state, out.1)?;
-        check_size(out.0.len() + out.1.len(), self.task)?;
-        Ok(hash::partition(hash, self.buckets))
+        self.folding.site().run(|| {
+            codec::encode(key, out.0)?;
+            codec::encode(state, out.1)?;
+            check_size(out.0.len() + out.1.len(), self.task)?;
+            Ok(hash::partition(hash, self.buckets))
+        })
     }
 }

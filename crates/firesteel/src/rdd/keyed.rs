@@ -115,6 +115,7 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
         let parents = sides.iter().map(|side| Dependency::Narrow(side.node.clone())).collect();
         let planner = Planner { site, sides, named, placement, gather };
         self.derive(site, parents, move |driver, _| planner.plan(driver), pipeline)
+            .shuffled()
             .placed(Some(placement))
     }
 }

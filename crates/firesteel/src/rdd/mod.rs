@@ -106,8 +106,7 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
     where
         T: Data,
     {
-        let boxed = Rdd::new(&self.context, self.node.clone(), Boxed::new(self.pipeline.clone()));
-        Rdd { shuffle_partitions: self.shuffle_partitions, ..boxed.placed(self.placement) }
+        self.child(self.node.clone(), Boxed::new(self.pipeline.clone())).placed(self.placement)
     }
 
     /// Names the number of partitions for the next shuffle, such as `reduce_by_key` or `sort_by`.
@@ -126,17 +125,25 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
         plan: impl Fn(&Driver, &[Dependency]) -> Result<Plan> + Send + Sync + 'static,
         pipeline: Q,
     ) -> Rdd<U, Q> {
-        Rdd::new(
-            &self.context,
-            Node::new(self.context.driver(), site, dependencies, plan),
-            pipeline,
-        )
+        self.child(Node::new(self.context.driver(), site, dependencies, plan), pipeline)
+    }
+
+    /// An RDD made from this one. What `shuffle_into` asked for still holds.
+    fn child<U, Q: Pipeline<Item = U>>(&self, node: Arc<Node>, pipeline: Q) -> Rdd<U, Q> {
+        Rdd {
+            shuffle_partitions: self.shuffle_partitions,
+            ..Rdd::new(&self.context, node, pipeline)
+        }
+    }
+
+    /// The output of a shuffle, which has used up what `shuffle_into` asked for.
+    fn shuffled(self) -> Self {
+        Self { shuffle_partitions: None, ..self }
     }
 
     /// The RDD each of whose partitions `pipeline` computes from the same one of this RDD.
     fn narrow<U, Q: Pipeline<Item = U>>(&self, site: Site, pipeline: Q) -> Rdd<U, Q> {
-        let narrow = self.derive(site, vec![self.as_parent()], same_partitions, pipeline);
-        Rdd { shuffle_partitions: self.shuffle_partitions, ..narrow }
+        self.derive(site, vec![self.as_parent()], same_partitions, pipeline)
     }
 
     fn as_parent(&self) -> Dependency {

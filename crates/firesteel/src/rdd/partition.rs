@@ -54,7 +54,7 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
             Ok(decode_values::<T>(Merger::open(Unordered, slices, task.workspace())?, task.clone()))
         });
         let plan = move |_: &_, _: &[_]| at_least_one(partitions, site).map(Plan::of);
-        self.derive(site, vec![dependency], plan, gathered)
+        self.derive(site, vec![dependency], plan, gathered).shuffled()
     }
 }
 

@@ -122,13 +122,13 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
             });
 
         let plan = move |driver: &Driver, parents: &[_]| {
-            at_least_one(most, site)?;
+            Plan::of(at_least_one(most, site)?).checked(site)?;
             let (partitions, chosen): (u32, _) =
                 after_map_stages(driver, site, parents, choose.clone())?;
             bounds.set(chosen);
             Ok(Plan::of(partitions))
         };
-        self.derive(site, vec![dependency], plan, sorted)
+        self.derive(site, vec![dependency], plan, sorted).shuffled()
     }
 }
 
