@@ -21,6 +21,7 @@
 mod context;
 mod data;
 pub mod format;
+pub mod mapreduce;
 mod pipeline;
 mod rdd;
 

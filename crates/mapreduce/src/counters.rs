@@ -56,17 +56,21 @@ standard! {
     BYTES_WRITTEN = "File Output Format Counters ", "Bytes Written";
 }
 
-/// Counts a map task that read and emitted so many records. It has `output` if there are reducers.
-pub fn count_map(task: &Task, read: u64, emitted: u64, output: Option<&MapOutput>) {
+/// Counts a map task that read and emitted so many records.
+pub fn count_map(task: &Task, read: u64, emitted: u64) {
     LAUNCHED_MAPS.add(task, 1);
     MAP_INPUT_RECORDS.add(task, read);
     MAP_OUTPUT_RECORDS.add(task, emitted);
-    SPILLED_RECORDS.add(task, output.map_or(0, |output| output.stats.spilled_records));
-    if let Some(MapOutput { runs, stats, .. }) = output {
-        MAP_OUTPUT_MATERIALIZED_BYTES.add(task, runs.iter().map(|run| run.size()).sum());
-        COMBINE_INPUT_RECORDS.add(task, stats.combine_input);
-        COMBINE_OUTPUT_RECORDS.add(task, stats.combine_output);
-    }
+    SPILLED_RECORDS.add(task, 0);
+}
+
+/// Counts what a map task's collector did with so many `bytes` of keys and values.
+pub fn count_collected(task: &Task, bytes: u64, MapOutput { runs, stats, .. }: &MapOutput) {
+    MAP_OUTPUT_BYTES.add(task, bytes);
+    MAP_OUTPUT_MATERIALIZED_BYTES.add(task, runs.iter().map(|run| run.size()).sum());
+    SPILLED_RECORDS.add(task, stats.spilled_records);
+    COMBINE_INPUT_RECORDS.add(task, stats.combine_input);
+    COMBINE_OUTPUT_RECORDS.add(task, stats.combine_output);
 }
 
 /// Counts a reduce task that emitted so many records.

@@ -18,7 +18,6 @@ pub struct Graph<'d> {
     site: Site,
     folder: JobOutput,
     output: Output,
-    maps: Vec<Arc<Shuffle>>,
     counters: Counters,
 }
 
@@ -27,7 +26,7 @@ impl<'d> Graph<'d> {
     pub fn new(driver: &'d Driver, site: Site, dir: &Path) -> Result<Self> {
         let folder = JobOutput::set_up(dir)?;
         let output = Output { staging: folder.staging(), finished: Accumulator::new() };
-        Ok(Self { driver, site, folder, output, maps: Vec::new(), counters: Counters::default() })
+        Ok(Self { driver, site, folder, output, counters: Counters::default() })
     }
 
     /// Where tasks of any stage write.
@@ -40,38 +39,43 @@ impl<'d> Graph<'d> {
         self.node(Vec::new(), count)
     }
 
-    /// Adds a map stage that runs `map` on each partition of `input`.
-    pub fn add_maps(&mut self, input: Arc<Node>, map: impl Work<Output = MapOutput>) {
-        self.maps.push(Shuffle::new(self.site, input, Shared::new(map)));
+    /// The map stages that run each piece of work on the partitions of its input.
+    pub fn maps<W: Work<Output = MapOutput>>(
+        &self,
+        inputs: impl IntoIterator<Item = (Arc<Node>, W)>,
+    ) -> Maps {
+        let stage = |(input, map)| Shuffle::new(self.site, input, Shared::new(map));
+        Maps(inputs.into_iter().map(stage).collect())
     }
 
-    /// What the map stages will have written.
-    pub fn map_outputs(&self) -> MapOutputs {
-        MapOutputs(self.maps.iter().map(|shuffle| shuffle.reference()).collect())
+    /// A stage of so many tasks, which start when `maps` are done.
+    pub fn after(&self, maps: &Maps, count: u32) -> Arc<Node> {
+        self.node(maps.0.iter().cloned().map(Dependency::Shuffle).collect(), count.into())
     }
 
-    /// A stage of so many tasks, which start when all map stages are done.
-    pub fn after_maps(&self, count: u32) -> Arc<Node> {
-        self.node(self.maps.iter().cloned().map(Dependency::Shuffle).collect(), count.into())
+    /// How many tasks `stage` has.
+    pub fn size(&self, stage: &Arc<Node>) -> Result<u32> {
+        stage.plan(self.driver)
     }
 
-    /// Runs `work` on each partition of `stage`, after any map stages that have yet to run.
-    pub fn run<W: Work<Output: Returned>>(
-        &mut self,
+    /// Runs a last stage, after any before it that have yet to run, and keeps their counters.
+    pub fn run(&mut self, stage: &Arc<Node>, work: impl Work<Output = ()>) -> Result<()> {
+        let partitions = (0..self.size(stage)?).collect();
+        let mut waiter = self.driver.submit(self.site, stage, partitions, Shared::new(work))?;
+        waiter.results::<()>()?;
+        self.counters.add_all(waiter.counters());
+        Ok(())
+    }
+
+    /// Runs `work` on some partitions of `stage`, for its results alone.
+    pub fn probe<W: Work<Output: Returned>>(
+        &self,
         stage: &Arc<Node>,
+        partitions: impl IntoIterator<Item = u32>,
         work: W,
     ) -> Result<Vec<W::Output>> {
-        let partitions = (0..stage.plan(self.driver)?).collect();
-        let mut waiter = self.driver.submit(self.site, stage, partitions, Shared::new(work))?;
-        let results = waiter.results()?;
-        self.counters.add_all(waiter.counters());
-        Ok(results)
-    }
-
-    /// Runs `work` as one task beside the job. What it counts is forgotten.
-    pub fn rehearse(&self, work: impl Work<Output = ()>) -> Result<()> {
-        let code = Shared::new(work);
-        self.driver.submit(self.site, &self.tasks(1), vec![0], code)?.results::<()>().map(drop)
+        let partitions = partitions.into_iter().collect();
+        self.driver.submit(self.site, stage, partitions, Shared::new(work))?.results()
     }
 
     /// Publishes all that the tasks wrote, and gives the job's counters.
@@ -105,6 +109,16 @@ impl Output {
     /// Offers the finished files for the commit.
     pub fn offer(&self, files: AttemptOutput) -> Result<()> {
         files.finish().map(|attempt| self.finished.add(vec![attempt]))
+    }
+}
+
+/// The map stages of one shuffle.
+pub struct Maps(Vec<Arc<Shuffle>>);
+
+impl Maps {
+    /// What they will have written.
+    pub fn outputs(&self) -> MapOutputs {
+        MapOutputs(self.0.iter().map(|shuffle| shuffle.reference()).collect())
     }
 }
 

@@ -16,6 +16,6 @@ mod reduce;
 mod trial;
 
 pub use combine::{Combine, Emit, InOrder, collector};
-pub use graph::{Graph, MapOutputs, Output};
+pub use graph::{Graph, MapOutputs, Maps, Output};
 pub use reduce::ReduceInput;
-pub use trial::{Printed, Trial};
+pub use trial::{Printed, SAMPLED_RECORDS, Trial, sampled_tasks};

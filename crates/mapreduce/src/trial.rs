@@ -7,6 +7,9 @@ use firesteel_shuffle::{Collector, CollectorOptions, Groups, KeyPolicy, Merger, 
 
 use crate::Combine;
 
+/// How many input records a task maps for a sample.
+pub const SAMPLED_RECORDS: u64 = 5_000;
+const SAMPLED_TASKS: u32 = 4;
 const MOST_SAMPLE_BYTES: usize = 4 << 20;
 /// Fractions that are this close differ only by rounding. Awk prints six digits.
 const TOLERANCE: f64 = 1e-5;
@@ -14,6 +17,11 @@ const VALUES_SHOWN: usize = 3;
 
 /// A reducer's output, as keys and values that a person can read.
 pub type Printed = Vec<(String, String)>;
+
+/// Which of so many map tasks a sample is taken from.
+pub fn sampled_tasks(tasks: u32) -> impl Iterator<Item = u32> {
+    (0..tasks).step_by(tasks.div_ceil(SAMPLED_TASKS).max(1) as usize)
+}
 
 /// A sample of map output, which is reduced after no, one and several passes of the combiner.
 pub struct Trial<'w, P> {
@@ -24,11 +32,6 @@ pub struct Trial<'w, P> {
 }
 
 impl<'w, P: KeyPolicy> Trial<'w, P> {
-    /// How many map tasks a sample is taken from.
-    pub const TASKS: usize = 4;
-    /// How many input records each of them maps.
-    pub const RECORDS: u64 = 5_000;
-
     /// An empty sample.
     pub fn new(order: P, workspace: &'w Workspace) -> Self {
         Self { sample: sorter(&order, workspace), order, bytes: 0, workspace }
@@ -122,7 +125,7 @@ fn compare(results: [BTreeMap<String, Vec<String>>; 3]) -> Result<()> {
 }
 
 fn same_but_for_rounding(a: &str, b: &str) -> bool {
-    let separates = |letter: char| !letter.is_alphanumeric() && !".+-".contains(letter);
+    let separates = |letter: char| !letter.is_ascii_digit() && !".+-eE".contains(letter);
     let close = |(a, b): (&str, &str)| match (a.parse::<f64>(), b.parse::<f64>()) {
         (Ok(x), Ok(y)) if a != b && (a.contains('.') || b.contains('.')) => {
             (x - y).abs() <= TOLERANCE * x.abs().max(y.abs())

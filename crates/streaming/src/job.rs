@@ -106,10 +106,10 @@ impl Job {
             Some(((layout, options), reducer)) => {
                 let job = Shared::new(Shuffling { plan, layout, options, combiner, reducer });
                 if self.check_combiner {
-                    graph.rehearse(CheckCombiner(Shared::clone(&job)))?;
+                    graph.probe(&graph.tasks(1), [0], CheckCombiner(Shared::clone(&job)))?;
                 }
-                graph.add_maps(maps, Map(Shared::clone(&job)));
-                graph.run(&graph.after_maps(self.reduces), Reduce(job, graph.map_outputs()))?
+                let maps = graph.maps([(maps, Map(Shared::clone(&job)))]);
+                graph.run(&graph.after(&maps, self.reduces), Reduce(job, maps.outputs()))?
             }
         };
         let counters = graph.commit()?;

@@ -63,7 +63,7 @@ pub(super) fn decode_values<T: Data>(
 }
 
 #[inline(always)]
-pub(super) fn check_size(bytes: usize, task: &Task) -> Result<()> {
+pub(crate) fn check_size(bytes: usize, task: &Task) -> Result<()> {
     #[cold]
     fn too_large(bytes: usize, limit: usize) -> Error {
         let cause =

@@ -7,7 +7,7 @@ mod actions;
 mod barrier;
 mod cache;
 mod checkpoint;
-mod exchange;
+pub(crate) mod exchange;
 mod fold;
 mod group;
 mod join;
@@ -16,7 +16,7 @@ mod narrow;
 mod partition;
 mod reshape;
 mod save;
-mod sort;
+pub(crate) mod sort;
 
 use std::any::TypeId;
 use std::marker::PhantomData;
@@ -39,8 +39,8 @@ use crate::{Boxed, Context, Data, Pipeline};
 /// the cause, the operator's source line and the position in the input.
 #[must_use = "an RDD does nothing until an action is called"]
 pub struct Rdd<T: 'static, P = Boxed<T>> {
-    node: Arc<Node>,
-    pipeline: P,
+    pub(crate) node: Arc<Node>,
+    pub(crate) pipeline: P,
     placement: Option<Placement>,
     /// What [`shuffle_into`](Self::shuffle_into) asked for.
     shuffle_partitions: Option<u32>,

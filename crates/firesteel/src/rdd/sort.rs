@@ -19,9 +19,9 @@ use crate::{Data, Pipeline, SortKey};
 use serde::{Deserialize, Serialize};
 
 /// In each run. A task reads up to an eighth more than its share to find its ends.
-const FENCES_FOR_A_PARTITION: u32 = 8;
-const SAMPLES_FOR_A_PARTITION: usize = 256;
-const MOST_SAMPLES: usize = 1 << 18;
+pub(crate) const FENCES_FOR_A_PARTITION: u32 = 8;
+pub(crate) const SAMPLES_FOR_A_PARTITION: usize = 256;
+pub(crate) const MOST_SAMPLES: usize = 1 << 18;
 
 impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
     /// The records in ascending order.
@@ -215,7 +215,7 @@ impl<T: Data> Layout<T> for Whole {
 
 #[derive(Serialize, Deserialize)]
 #[serde(bound = "")]
-struct Comparator<T, F>(UserFn<F>, PhantomData<fn(T)>);
+pub(crate) struct Comparator<T, F>(pub UserFn<F>, pub PhantomData<fn(T)>);
 
 impl<T, F> Clone for Comparator<T, F> {
     fn clone(&self) -> Self {

@@ -4,11 +4,11 @@ use std::rc::Rc;
 
 use firesteel_base::Result;
 use firesteel_engine::{Shared, Task, Work};
-use firesteel_mapreduce::{Printed, ReduceInput, Trial};
+use firesteel_mapreduce::{Printed, ReduceInput, SAMPLED_RECORDS, Trial, sampled_tasks};
 use serde::{Deserialize, Serialize};
 
 use super::{Attempt, Combiner, Loaded, Shuffling};
-use crate::keys::{ByContent, Stored};
+use crate::keys::Stored;
 
 #[derive(Serialize, Deserialize)]
 pub struct CheckCombiner(pub Shared<Shuffling>);
@@ -20,12 +20,12 @@ impl Work for CheckCombiner {
         let Shuffling { plan, layout, reducer, .. } = &*self.0;
         let (mut trial, mut stored) =
             (Trial::new(layout.order(), task.workspace()), Stored::default());
-        let step = plan.splits.len().div_ceil(Trial::<ByContent>::TASKS).max(1);
         let mut latest = None;
-        for (number, split) in (0..).zip(&plan.splits).step_by(step) {
+        for number in sampled_tasks(plan.splits.len() as u32) {
+            let split = &plan.splits[number as usize];
             let attempt = latest.insert(Attempt::begin(plan, task, number, Some(split))?);
             let mut records = self.0.open(split, task)?;
-            records.limit = Trial::<ByContent>::RECORDS;
+            records.limit = SAMPLED_RECORDS;
             plan.mapper.run(&attempt.surroundings, records.kinds, &mut records, |key, value| {
                 layout.store((key, value), &mut stored);
                 trial.add(&stored.key, &stored.value)
@@ -40,7 +40,7 @@ impl Work for CheckCombiner {
             let (mut source, mut printed) = (Loaded(layout, &mut records), Printed::new());
             reducer.run(&reduce.surroundings, layout.kinds, &mut source, |key, value| {
                 let [key, value] = [kinds[0].string(key), kinds[1].string(value)];
-                printed.push((format!("{key:?}"), format!("{value:?}").replace("\\t", " ")));
+                printed.push((format!("{key:?}"), format!("{value:?}")));
                 Ok(())
             })?;
             Ok(printed)

@@ -64,7 +64,7 @@ impl Work for MapOnly {
         let write = |key: &[u8], value: &[u8]| part.write(key, value);
         let mapped = plan.mapper.run(&attempt.surroundings, records.kinds, &mut records, write);
         mapped.map_err(|error| name_input(error, split))?;
-        counters::count_map(task, records.count, part.records, None);
+        counters::count_map(task, records.count, part.records);
         counters::BYTES_READ.add(task, split.len);
         counters::BYTES_WRITTEN.add(task, part.finish()?);
         attempt.end()
@@ -101,8 +101,8 @@ impl Work for Map {
         );
         let output = mapped.and_then(|()| collector.finish()).map_err(|e| name_input(e, split))?;
 
-        counters::count_map(task, records.count, emitted, Some(&output));
-        counters::MAP_OUTPUT_BYTES.add(task, bytes as u64);
+        counters::count_map(task, records.count, emitted);
+        counters::count_collected(task, bytes as u64, &output);
         counters::BYTES_READ.add(task, split.len);
         keep_if_asked(&plan.properties, &attempt.id, &output)?;
         attempt.end().map(|()| output)
