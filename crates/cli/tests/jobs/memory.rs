@@ -11,7 +11,6 @@ const INPUT: u64 = 96 << 20;
 const LINE: u64 = 256;
 
 /// Runs the command, and gives its peak resident bytes.
-#[expect(clippy::zombie_processes, reason = "`wait4` reaps it")]
 fn peak_memory(mut command: Command) -> u64 {
     let (child, mut status) = (command.spawn().unwrap(), 0);
     // SAFETY: zeros are a valid `rusage`, and both pointers are to live values.

@@ -52,7 +52,7 @@ const DAMAGES: [fn(&Path); 3] = [
 
 fn data_files(fixture: &Fixture) -> Vec<PathBuf> {
     let mut files = fixture.scratch_files();
-    files.retain(|file| file.extension().unwrap() != "index");
+    files.retain(|file| file.extension().is_some_and(|suffix| suffix != "index"));
     files
 }
 

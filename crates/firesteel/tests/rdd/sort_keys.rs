@@ -80,7 +80,8 @@ fn plain_texts_and_numbers_come_back_from_a_sort() {
     fn sorts<K: Data + SortKey + Ord + Debug>(any: fn(&mut Rng) -> K) {
         let mut rng = Rng::with_seed(0);
         let mut values: Vec<K> = (0..1500).map(|_| any(&mut rng)).collect();
-        let rdd = Fixture::with_memory(4 * TINY).rdd(&values, 3);
+        let fixture = Fixture::with_memory(4 * TINY);
+        let rdd = fixture.rdd(&values, 3);
         values.sort();
         assert_same(&rdd.shuffle_into(3).sort().collect().unwrap(), &values);
     }

@@ -53,7 +53,8 @@ fn it_may_be_dropped_by_another_thread_even_while_that_ends() {
 fn it_passes_through_a_shuffle_at_every_length() {
     let rng = &mut Rng::with_seed(0);
     let mut texts: Vec<Text> = lengths().map(|len| any_bytes(rng, len).into()).collect();
-    let rdd = Fixture::with_memory(256 << 10).rdd(&[&texts[..], &texts].concat(), 3);
+    let fixture = Fixture::with_memory(256 << 10);
+    let rdd = fixture.rdd(&[&texts[..], &texts].concat(), 3);
     let mut found = rdd.distinct().collect().unwrap();
     found.sort();
     texts.sort();
