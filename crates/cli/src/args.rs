@@ -31,6 +31,12 @@ pub enum Command {
     Sort(Files),
     /// Keep the lines that match a regular expression, in their order
     Grep(Grep),
+    /// Run a PySpark program, with the arguments of spark-submit
+    #[command(disable_help_flag = true)]
+    Submit {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<std::ffi::OsString>,
+    },
     /// Estimate pi from random points
     Pi {
         /// How many points to try
@@ -97,8 +103,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    pub fn config(&self) -> Result<Config> {
-        let mut config = Config::default();
+    pub fn apply(&self, mut config: Config) -> Result<Config> {
         if let Some(master) = &self.master {
             config = config.with_master(master)?;
         }

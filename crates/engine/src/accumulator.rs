@@ -105,6 +105,11 @@ impl<T: Merge> Accumulator<T> {
         lock(self.total()).clone()
     }
 
+    /// The total so far, which then starts again from the default. Only on the driver.
+    pub fn take(&self) -> T {
+        std::mem::take(&mut lock(self.total()))
+    }
+
     fn total(&self) -> &Mutex<T> {
         &self.total.as_ref().expect("an accumulator is used on the driver or in a task").value
     }

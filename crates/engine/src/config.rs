@@ -2,10 +2,13 @@
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use firesteel_base::{Error, Result};
 use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
+
+use crate::backend::{Launcher, ThisProgram};
 
 const MAX_THREADS: usize = 4096;
 /// What a running task needs besides its share of the budget: file buffers and a decoder.
@@ -46,6 +49,8 @@ pub struct Config {
     pub speculation: bool,
     /// How long a process may be silent before it counts as dead. By default 30 seconds.
     pub executor_timeout: Duration,
+    #[doc(hidden)]
+    pub launcher: Arc<dyn Launcher>,
 }
 
 impl Default for Config {
@@ -59,6 +64,7 @@ impl Default for Config {
             executors: Executors::Threads,
             speculation: false,
             executor_timeout: Duration::from_secs(30),
+            launcher: Arc::new(ThisProgram),
         }
     }
 }

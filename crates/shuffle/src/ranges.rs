@@ -63,6 +63,11 @@ impl Fences {
         }
     }
 
+    /// Fences lie in a run's first partition.
+    pub fn stop(&mut self) {
+        self.next = u64::MAX;
+    }
+
     pub fn into_vec(self) -> Vec<Fence> {
         self.fences
     }
@@ -101,6 +106,8 @@ impl Sample {
 pub struct RangeBounds {
     /// The least key of each partition but the first. Partitions beyond these are empty.
     pub starts: Vec<Vec<u8>>,
+    /// Whether a key that equals one of those stays in the partition before.
+    pub equal_goes_left: bool,
 }
 
 impl RangeBounds {
@@ -120,7 +127,7 @@ impl RangeBounds {
             before += u128::from(weight);
         }
         starts.truncate(partitions as usize - 1);
-        Ok(Self { starts })
+        Ok(Self { starts, equal_goes_left: false })
     }
 
     /// The part of a whole run that belongs to `partition`.
@@ -128,7 +135,10 @@ impl RangeBounds {
         let start_of = |partition: usize| match partition.checked_sub(1) {
             None => Ok(run.span.start),
             Some(bound) if bound >= self.starts.len() => Ok(run.span.end),
-            Some(bound) => first_at_or_after(policy, &run, &self.starts[bound]),
+            Some(bound) => first_not_before(&run, |key| {
+                let order = order(policy, key, &self.starts[bound])?;
+                Ok(order.is_lt() || self.equal_goes_left && order.is_eq())
+            }),
         };
         let span = start_of(partition as usize)?..start_of(partition as usize + 1)?;
         let mut slice = run;
@@ -144,12 +154,12 @@ fn order(policy: &impl KeyPolicy, a: &[u8], b: &[u8]) -> Result<Ordering> {
     }
 }
 
-/// The offset of the first record whose key is not less than `bound`.
-fn first_at_or_after(policy: &impl KeyPolicy, run: &Slice, bound: &[u8]) -> Result<u64> {
+/// The offset of the first record whose key is not before a bound.
+fn first_not_before(run: &Slice, is_before: impl Fn(&[u8]) -> Result<bool>) -> Result<u64> {
     let mut between = run.clone();
     let mut fences = &run.run.index.fences[..];
     while let (before, [middle, after @ ..]) = fences.split_at(fences.len() / 2) {
-        if order(policy, &middle.key, bound)?.is_lt() {
+        if is_before(&middle.key)? {
             (between.span.start, fences) = (middle.offset, after);
         } else {
             (between.span.end, fences) = (middle.offset, before);
@@ -158,7 +168,7 @@ fn first_at_or_after(policy: &impl KeyPolicy, run: &Slice, bound: &[u8]) -> Resu
     let mut cursor = RunCursor::with_read_size(between, 4 * RunCursor::SMALLEST_READ);
     loop {
         let offset = cursor.next_offset();
-        if !cursor.advance()? || order(policy, cursor.key(), bound)?.is_ge() {
+        if !cursor.advance()? || !is_before(cursor.key())? {
             return Ok(offset);
         }
     }

@@ -8,6 +8,8 @@ use std::sync::Arc;
 use firesteel_base::{CancelFlag, Pool, Result, Scratch, Workspace};
 use firesteel_scheduler::{self as scheduler, AttemptId, ExecutorId, NodeId};
 
+pub(crate) use self::process::ThisProgram;
+pub use self::process::{Launcher, Process, serve};
 use crate::driver::Mailbox;
 use crate::store::StoreUpdate;
 use crate::task::{Snapshot, Tallies};
@@ -44,6 +46,7 @@ pub(crate) trait Backend: Send {
 pub(crate) struct Launch {
     pub task: scheduler::Task,
     pub code: StageCode,
+    pub properties: Arc<[u8]>,
 }
 
 /// What the driver learns of an attempt that succeeded. Map output stays in the node's store.

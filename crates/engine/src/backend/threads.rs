@@ -86,14 +86,15 @@ impl Threads {
 }
 
 impl Executor {
-    fn run(self: &Arc<Self>, Launch { task, code }: Launch) -> Result<Success> {
+    fn run(self: &Arc<Self>, Launch { task, code, properties }: Launch) -> Result<Success> {
         let (cancel, status) =
             self.control(task.attempt, |c| (c.cancel.clone(), c.status.clone())).expect("launched");
         let working = Pool::new(self.config.task_memory());
         let workspace = Workspace { working, cancel, ..self.store.workspace.clone() };
         let host = Box::new(SameProcess { executor: self.clone(), attempt: task.attempt });
         let (output, tallies) =
-            Task::new(task, workspace, host, self.config.max_record, status).run(&code)?;
+            Task::new(task, properties, workspace, host, self.config.max_record, status)
+                .run(&code)?;
         Ok(match output {
             Output::Result(result) => Success { result: Some(result), digest: None, tallies },
             Output::Map(output) => {

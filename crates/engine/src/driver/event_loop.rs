@@ -13,7 +13,7 @@ use firesteel_scheduler::{
 
 use super::tally::Ledger;
 use super::waiter::News;
-use super::{JobScope, Message, StageProgress};
+use super::{History, JobScope, Message, StageProgress};
 use crate::accumulator::{self, Additions};
 use crate::backend::{Backend, Launch, Success, THIS_NODE};
 use crate::store::{CacheKey, StoreUpdate};
@@ -56,6 +56,7 @@ pub(super) struct EventLoop {
     /// Attempts that succeeded, until the scheduler says whether they count.
     undecided: HashMap<AttemptId, (scheduler::Task, Success)>,
     ledger: Ledger,
+    history: History,
     backend_failure: Option<Error>,
 }
 
@@ -78,6 +79,7 @@ impl EventLoop {
             running: HashMap::new(),
             undecided: HashMap::new(),
             ledger: Ledger::default(),
+            history: History::default(),
             backend_failure: None,
         }
     }
@@ -137,6 +139,7 @@ impl EventLoop {
                 self.backend.update_stores(StoreUpdate::DropRdd(rdd));
             }
             Message::Progress(reply) => drop(reply.send(self.progress())),
+            Message::History(reply) => drop(reply.send(self.history())),
             Message::BackendFailed(error) => {
                 return Err(self.backend_failure.insert(error).clone());
             }
@@ -150,6 +153,7 @@ impl EventLoop {
         match self.backend_failure.clone().or(allowed.err()) {
             Some(refusal) => drop(job.news.send(News::Ended(Err(refusal), Counters::default()))),
             None => {
+                self.history.job_started(spec.id.0, spec.group.clone());
                 self.jobs.insert(spec.id, job);
                 self.events.push_back(Event::JobSubmitted(spec));
             }
@@ -169,6 +173,7 @@ impl EventLoop {
                 self.undecided.insert(attempt, (task, success));
             }
             Err(error) => {
+                self.history.update_stage(task.stage.0, |stage| stage.failed += 1);
                 if let ErrorKind::Lost(block @ BlockId::Cached { rdd, partition }) = error.kind() {
                     self.backend.update_stores(StoreUpdate::Remove(block));
                     let rdd = scheduler::RddId(rdd);
@@ -195,7 +200,12 @@ impl EventLoop {
         match action {
             Action::Launch(task) => {
                 self.running.insert(task.attempt, Running { task, additions: Vec::new() });
-                self.backend.launch(Launch { task, code: self.stages[&task.stage].code.clone() });
+                let properties = self.jobs[&task.job].scope.properties.clone();
+                self.backend.launch(Launch {
+                    task,
+                    code: self.stages[&task.stage].code.clone(),
+                    properties,
+                });
             }
             Action::Kill { executor, attempt } => self.backend.kill(executor, attempt),
             Action::Deliver { job, partition, attempt } => self.deliver(job, partition, attempt),
@@ -223,8 +233,12 @@ impl EventLoop {
             Action::StageStarted { job, stage, kind, tasks, .. } => {
                 self.start_stage(job, stage, kind, tasks)
             }
-            Action::StageEnded { stage, .. } => drop(self.stages.remove(&stage)),
+            Action::StageEnded { stage, .. } => {
+                self.history.update_stage(stage.0, |stage| stage.ended = true);
+                self.stages.remove(&stage);
+            }
             Action::JobEnded { job, result } => {
+                self.history.job_ended(job.0, result.is_ok());
                 let Job { shuffles, counters, news, .. } = &self.jobs[&job];
                 let mut counters = counters.clone();
                 shuffles
@@ -240,14 +254,15 @@ impl EventLoop {
         }
     }
 
-    fn start_stage(&mut self, job: JobId, stage: StageId, kind: TaskKind, tasks: u32) {
-        let job = &self.jobs[&job];
+    fn start_stage(&mut self, id: JobId, stage: StageId, kind: TaskKind, tasks: u32) {
+        let job = &self.jobs[&id];
         let (site, code) = match kind {
             TaskKind::Result => (job.site, StageCode::Result(job.code.clone())),
             TaskKind::Map(id) => {
                 (job.shuffles[&id].site, StageCode::Map(job.shuffles[&id].code.clone()))
             }
         };
+        self.history.stage_started(id.0, stage.0, site, tasks);
         let progress = StageProgress {
             stage: stage.0,
             site,
@@ -262,6 +277,7 @@ impl EventLoop {
     fn accept(&mut self, attempt: AttemptId) -> (scheduler::Task, Success) {
         let (task, success) = self.undecided.remove(&attempt).expect("the attempt succeeded");
         self.stages.entry(task.stage).and_modify(|stage| stage.progress.finished += 1);
+        self.history.update_stage(task.stage.0, |stage| stage.finished += 1);
         (task, success)
     }
 
@@ -281,6 +297,14 @@ impl EventLoop {
         if let Err(reason) = outcome {
             self.events.push_back(Event::JobCancelled { job, reason });
         }
+    }
+
+    fn history(&self) -> History {
+        let mut history = self.history.clone();
+        for Running { task, .. } in self.running.values() {
+            history.update_stage(task.stage.0, |stage| stage.running += 1);
+        }
+        history
     }
 
     fn progress(&self) -> Vec<StageProgress> {

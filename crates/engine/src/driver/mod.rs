@@ -1,6 +1,7 @@
 //! The driver: takes jobs from any thread, and hands their results back.
 
 mod event_loop;
+mod history;
 mod scope;
 mod tally;
 mod waiter;
@@ -14,6 +15,7 @@ use firesteel_base::{Error, Result, Scratch, Site, catch};
 use firesteel_scheduler::{AttemptId, Event, JobId, JobSpec, RddId, Selector, ShuffleId};
 
 use self::event_loop::{EventLoop, Job};
+pub use self::history::{History, JobRecord, StageRecord};
 pub use self::scope::JobScope;
 pub use self::waiter::Waiter;
 use crate::accumulator::Additions;
@@ -41,6 +43,7 @@ pub(crate) enum Message {
     ShuffleDropped(ShuffleId),
     RddDropped(RddId),
     Progress(Sender<Vec<StageProgress>>),
+    History(Sender<History>),
     /// No task can run any more.
     BackendFailed(Error),
     Stop,
@@ -147,8 +150,17 @@ impl Driver {
 
     /// The stages that are running now.
     pub fn progress(&self) -> Vec<StageProgress> {
+        self.ask(Message::Progress)
+    }
+
+    /// The running jobs and the latest that have ended.
+    pub fn history(&self) -> History {
+        self.ask(Message::History)
+    }
+
+    fn ask<T: Default>(&self, question: impl FnOnce(Sender<T>) -> Message) -> T {
         let (reply, answer) = crossbeam_channel::bounded(1);
-        self.mailbox.send(Message::Progress(reply));
+        self.mailbox.send(question(reply));
         answer.recv().unwrap_or_default()
     }
 

@@ -1,6 +1,7 @@
 //! The properties that a thread's jobs run with.
 
 use std::cell::RefCell;
+use std::sync::Arc;
 
 use firesteel_base::CancelFlag;
 use firesteel_scheduler::{JobSpec, Pool};
@@ -16,6 +17,7 @@ pub struct JobScope {
     pool: Pool,
     group: Option<String>,
     tags: Vec<String>,
+    pub(super) properties: Arc<[u8]>,
     pub(super) uncounted: bool,
     pub(super) cancel: Vec<CancelFlag>,
 }
@@ -41,6 +43,12 @@ impl JobScope {
     pub fn tag(mut self, tag: &str) -> Self {
         self.tags.push(tag.into());
         self
+    }
+
+    /// Bytes for a door to read in each task.
+    #[doc(hidden)]
+    pub fn properties(self, properties: Vec<u8>) -> Self {
+        Self { properties: properties.into(), ..self }
     }
 
     /// For a job that only prepares another: its last stage adds nothing to accumulators.

@@ -46,6 +46,7 @@ pub struct InputPosition {
 /// A running attempt. It stays on the thread that runs it.
 pub struct Task {
     info: scheduler::Task,
+    properties: Arc<[u8]>,
     workspace: Workspace,
     host: Box<dyn Host>,
     max_record: usize,
@@ -63,6 +64,7 @@ pub struct Task {
 impl Task {
     pub(crate) fn new(
         info: scheduler::Task,
+        properties: Arc<[u8]>,
         workspace: Workspace,
         host: Box<dyn Host>,
         max_record: usize,
@@ -70,6 +72,7 @@ impl Task {
     ) -> Rc<Self> {
         Rc::new(Self {
             info,
+            properties,
             workspace,
             host,
             max_record,
@@ -99,6 +102,16 @@ impl Task {
     /// A number that no other attempt of this driver has.
     pub fn attempt_id(&self) -> u64 {
         self.info.attempt.0
+    }
+
+    /// The number of the task's stage.
+    pub fn stage_id(&self) -> u64 {
+        self.info.stage.0
+    }
+
+    /// What the door put in the [scope](crate::JobScope::properties) of a job that needs this task.
+    pub fn properties(&self) -> &[u8] {
+        &self.properties
     }
 
     /// How many attempts at this task came before this one.

@@ -137,8 +137,9 @@ impl<F: Fold, P: KeyPolicy> FoldingCollector<F, P> {
         self.out.collector.finish()
     }
 
+    /// Folds the records that are waiting: for a value that its owner may change later.
     #[inline(never)]
-    fn fold_batch(&mut self) -> Result<()> {
+    pub fn fold_batch(&mut self) -> Result<()> {
         self.batch_bytes = 0;
         if self.bypass > 0 {
             return self.bypass_batch();

@@ -113,6 +113,7 @@ impl RunWriter {
 
     /// Ends the current partition's segment.
     pub fn end_segment(&mut self) -> Result<()> {
+        self.fences.stop();
         self.put(&END_MARK)?;
         self.checksum_buffer();
         let checksum = self.checksums.running.clone().finalize();

@@ -53,6 +53,7 @@ pub enum ToExecutor {
 #[derive(Serialize, Deserialize)]
 pub struct Assignment {
     pub task: scheduler::Task,
+    pub properties: Arc<[u8]>,
     /// The id of the stage's code.
     pub code: u64,
     /// What the executor has yet to be sent.

@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 use std::io::{self, BufReader};
-use std::os::fd::OwnedFd;
+
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
+
 use std::path::PathBuf;
-use std::process::{self, Command};
+
 use std::sync::{Arc, Mutex, Weak};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -17,10 +17,8 @@ use firesteel_scheduler::{AttemptId, Event, ExecutorId};
 use firesteel_shuffle::{Slice, SliceParcel};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::channel::{
-    self, Assignment, EXECUTOR_VARIABLE, FromExecutor, Hello, Lease, OutputParcel, ToExecutor,
-};
-use super::{Node, this_binary};
+use super::channel::{self, Assignment, FromExecutor, Hello, Lease, OutputParcel, ToExecutor};
+use super::{Node, Process};
 use crate::backend::{Launch, Success};
 use crate::driver::Message;
 use crate::ship::{self, Cargo};
@@ -58,7 +56,7 @@ pub struct Child {
     pub id: ExecutorId,
     pub handle: Arc<Handle>,
     node: Arc<Node>,
-    process: process::Child,
+    process: Box<dyn Process>,
     socket: UnixStream,
     incoming: Receiver<FromExecutor>,
     /// The shared values that it holds.
@@ -87,15 +85,11 @@ impl Child {
 
     fn spawn(id: ExecutorId, node: &Arc<Node>, scratch: OwnedDir) -> io::Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
-        // In a group of its own, Ctrl-C does not reach it: the driver decides what stops.
-        let process = Command::new(this_binary()?)
-            .arg0("firesteel-executor")
-            .env(EXECUTOR_VARIABLE, "1")
-            .stdin(OwnedFd::from(theirs))
-            .process_group(0)
-            .spawn()?;
-        let handle =
-            Arc::new(Handle { group: Some(Pid::from_child(&process)).into(), ..Handle::default() });
+        let process = node.launcher.launch(theirs)?;
+        let handle = Arc::new(Handle {
+            group: Pid::from_raw(process.id() as i32).into(),
+            ..Handle::default()
+        });
         let (forward, incoming) = crossbeam_channel::unbounded();
         let node = node.clone();
         let child = Self {
@@ -166,7 +160,7 @@ impl Child {
         Ok(channel::send(&self.socket, &message)?)
     }
 
-    fn assign(&mut self, Launch { task, code }: Launch) -> Result<Assignment> {
+    fn assign(&mut self, Launch { task, code, properties }: Launch) -> Result<Assignment> {
         let new = ship::manifest(code.cargo(), |cargo| !self.sent.contains_key(&cargo.id()))?;
         let mut dropped = Vec::new();
         if !new.is_empty() {
@@ -177,7 +171,7 @@ impl Child {
         self.sent.extend(new.iter().map(|cargo| (cargo.id(), Arc::downgrade(cargo))));
         let parcels =
             new.iter().map(|cargo| Ok(cargo.pack()?.parcel.clone())).collect::<Result<_>>()?;
-        let assignment = Assignment { task, code: code.cargo().id(), parcels, dropped };
+        let assignment = Assignment { task, properties, code: code.cargo().id(), parcels, dropped };
         *lock(&self.handle.status) = Snapshot::default();
         self.running = Some(Running {
             attempt: task.attempt,

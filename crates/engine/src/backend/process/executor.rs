@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
-use crossbeam_channel::Receiver;
+use crossbeam_channel::{Receiver, Sender};
 use firesteel_base::{CancelFlag, Error, Pool, Result, Scratch, Workspace, catch, lock};
 use firesteel_scheduler::{AttemptId, ShuffleId, TaskKind};
 use firesteel_shuffle::{Run, RunParcel, Slice};
@@ -43,7 +43,10 @@ extern "C" fn serve_if_asked() {
         std::env::remove_var(EXECUTOR_VARIABLE);
         libc::signal(libc::SIGPIPE, libc::SIG_IGN);
     }
-    if let Err(error) = serve() {
+    let thread = thread::Builder::new().name("firesteel-task".into()).stack_size(STACK_SIZE);
+    if let Ok(Err(error)) | Err(error) =
+        thread.spawn(serve).map(|thread| thread.join().unwrap_or(Ok(())))
+    {
         eprintln!("firesteel: an executor cannot start: {error}");
     }
     std::process::exit(1);
@@ -57,8 +60,9 @@ struct Executor {
     status: Mutex<Status>,
 }
 
-/// Reads the driver's messages, while one thread runs tasks and another sends heartbeats.
-fn serve() -> io::Result<()> {
+/// Makes this process an executor of the driver on its standard input. Tasks run on this thread.
+/// When the driver is gone, the process kills its own group.
+pub fn serve() -> io::Result<()> {
     // The channel came as standard input, which the user's code must not get.
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
@@ -76,22 +80,26 @@ fn serve() -> io::Result<()> {
         answers,
         status: Mutex::default(),
     });
-    let worker = executor.clone();
-    thread::Builder::new().name("firesteel-task".into()).stack_size(STACK_SIZE).spawn(
-        move || {
-            for (assignment, cancel) in assignments {
-                worker.send(&FromExecutor::Ended(catch(|| worker.run(assignment, cancel))));
-            }
-        },
-    )?;
+    let beating = executor.clone();
     thread::Builder::new().spawn(move || {
         loop {
             thread::sleep(HEARTBEAT);
-            let status = lock(&executor.status).snapshot();
-            executor.send(&FromExecutor::Heartbeat(status));
+            let status = lock(&beating.status).snapshot();
+            beating.send(&FromExecutor::Heartbeat(status));
         }
     })?;
+    thread::Builder::new().spawn(move || listen(incoming, &assign, &answer))?;
+    for (assignment, cancel) in assignments {
+        executor.send(&FromExecutor::Ended(catch(|| executor.run(assignment, cancel))));
+    }
+    Ok(())
+}
 
+fn listen(
+    mut incoming: BufReader<UnixStream>,
+    assign: &Sender<(Assignment, CancelFlag)>,
+    answer: &Sender<ToExecutor>,
+) {
     let mut current = (AttemptId::default(), CancelFlag::default());
     while let Ok(message) = channel::receive(&mut incoming) {
         match message {
@@ -108,7 +116,7 @@ fn serve() -> io::Result<()> {
         }
     }
     // The driver is gone. The process group is ours, and holds whatever the tasks started.
-    Ok(rustix::process::kill_current_process_group(rustix::process::Signal::KILL)?)
+    let _ = rustix::process::kill_current_process_group(rustix::process::Signal::KILL);
 }
 
 impl Executor {
@@ -122,7 +130,7 @@ impl Executor {
         assignment: Assignment,
         cancel: CancelFlag,
     ) -> Result<(OutputParcel, Tallies)> {
-        let Assignment { task, code, parcels, dropped } = assignment;
+        let Assignment { task, properties, code, parcels, dropped } = assignment;
         dropped.into_iter().for_each(ship::forget);
         parcels.into_iter().try_for_each(|parcel| ship::receive(&parcel))?;
         let code = match task.kind {
@@ -144,7 +152,8 @@ impl Executor {
             workspace: workspace.clone(),
         });
         let (output, tallies) =
-            Task::new(task, workspace, host, self.lease.max_record, status).run(&code)?;
+            Task::new(task, properties, workspace, host, self.lease.max_record, status)
+                .run(&code)?;
         let output = match (output, &code) {
             (Output::Map(output), _) => {
                 let runs = output.runs.iter().map(|run| RunParcel::of(run)).collect();

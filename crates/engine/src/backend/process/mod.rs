@@ -6,6 +6,7 @@
 mod channel;
 mod child;
 mod executor;
+mod launcher;
 
 use std::collections::HashMap;
 use std::io;
@@ -21,6 +22,9 @@ use firesteel_scheduler::{self as scheduler, AttemptId, Event, ExecutorId};
 
 use self::channel::Lease;
 use self::child::{Child, Handle, Order};
+pub use self::executor::serve;
+pub(crate) use self::launcher::ThisProgram;
+pub use self::launcher::{Launcher, Process};
 use super::{Backend, Launch, THIS_NODE, node_workspace};
 use crate::Config;
 use crate::driver::{Mailbox, Message};
@@ -46,6 +50,7 @@ pub(super) struct Processes {
 struct Node {
     store: Arc<NodeStore>,
     mailbox: Mailbox,
+    launcher: Arc<dyn Launcher>,
     lease: Lease,
     start_timeout: Duration,
     started: AtomicU32,
@@ -67,6 +72,7 @@ impl Processes {
         let node = Arc::new(Node {
             store: NodeStore::new(node_workspace(kept, scratch), mailbox.clone()),
             mailbox,
+            launcher: config.launcher.clone(),
             lease: Lease {
                 working_memory: config.task_memory(),
                 kept_memory: kept.min(LARGEST_COPIED_RUN),

@@ -1,0 +1,53 @@
+//! The `firesteel` command, which the Python package has too.
+
+mod args;
+mod inspect;
+mod interrupt;
+mod jobs;
+mod progress;
+mod streaming;
+mod tera;
+
+use std::ffi::OsString;
+use std::io::{IsTerminal, Write, stderr};
+
+use clap::Parser;
+use firesteel::{Config, Context, Error, ErrorKind, Result};
+
+use crate::args::{Args, Command};
+
+/// Runs the command line `args`, whose settings change `defaults`, and gives the exit status.
+pub fn main(args: impl IntoIterator<Item = OsString>, defaults: Config) -> u8 {
+    let outcome =
+        streaming::with_common_flags(Args::parse_from(args)).and_then(|args| run(args, defaults));
+    interrupt::exit_if_interrupted();
+    match outcome {
+        Ok(()) => 0,
+        // Whoever reads the output, such as `head`, has had enough.
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => 0,
+        Err(error) => {
+            let _ = writeln!(stderr(), "firesteel: {error}");
+            1
+        }
+    }
+}
+
+fn run(Args { command, settings }: Args, defaults: Config) -> Result<()> {
+    let context = Context::with_config(settings.apply(defaults)?)?;
+    let _interrupt = interrupt::watch(&context)?;
+    let _bars = (!settings.quiet && stderr().is_terminal()).then(|| progress::show(&context));
+    match command {
+        Command::Wordcount(files) => jobs::word_count(&context, &files),
+        Command::Sort(files) => jobs::sort(&context, &files),
+        Command::Grep(grep) => jobs::grep(&context, &grep),
+        Command::Pi { samples } => jobs::pi(&context, samples),
+        Command::Streaming(args) => streaming::run(&context, &args, settings.quiet),
+        Command::Teragen(args) => tera::generate(&context, &args, settings.quiet),
+        Command::Terasort(args) => tera::sort(&context, &args),
+        Command::Teravalidate(args) => tera::validate(&context, &args),
+        Command::Submit { .. } => Err(Error::invalid(
+            "submit comes with the Python package: install it with `pip install .`, and use its command",
+        )),
+        Command::Inspect(args) => inspect::inspect(&args, context.config(), settings.quiet),
+    }
+}
