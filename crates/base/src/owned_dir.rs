@@ -1,13 +1,18 @@
 //! Folders that go away with the process that made them, however it ends.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File, Permissions};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
-use crate::{PathContext, Result};
+use crate::{PathContext, Result, lock};
 
 const RANDOM_CHARS: usize = 12;
+
+/// The folders of this process.
+static OWNED: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 
 /// A private folder that is deleted when dropped.
 ///
@@ -25,9 +30,15 @@ impl OwnedDir {
         sweep(parent, prefix);
         loop {
             if let Some(dir) = try_create(parent, prefix).cannot("create a folder in", parent)? {
+                lock(&OWNED).insert(dir.path.clone());
                 return Ok(dir);
             }
         }
+    }
+
+    /// Deletes all folders of this process, for one that must exit while their owners are stuck.
+    pub fn remove_all() {
+        lock(&OWNED).iter().for_each(|path| drop(fs::remove_dir_all(path)));
     }
 
     /// Where the folder is.
@@ -40,6 +51,7 @@ impl Drop for OwnedDir {
     fn drop(&mut self) {
         // What cannot be deleted now is left to the next sweep.
         let _ = fs::remove_dir_all(&self.path);
+        lock(&OWNED).remove(&self.path);
     }
 }
 
@@ -61,7 +73,7 @@ fn try_create(parent: &Path, prefix: &str) -> io::Result<Option<OwnedDir>> {
     Ok(path.exists().then_some(OwnedDir { path, _lock: lock }))
 }
 
-fn sweep(parent: &Path, prefix: &str) {
+pub(crate) fn sweep(parent: &Path, prefix: &str) {
     for entry in fs::read_dir(parent).into_iter().flatten().flatten() {
         let name = entry.file_name();
         let ours = name.as_encoded_bytes().strip_prefix(prefix.as_bytes()).is_some_and(|rest| {

@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
+use crate::owned_dir::sweep;
 use crate::{Error, ErrorKind, OwnedDir, PathContext, Pool, Result, lock};
+
+const SCRATCH_PREFIX: &str = "firesteel-";
 
 /// The resources of one task.
 #[derive(Clone, Debug)]
@@ -51,6 +54,11 @@ impl Scratch {
         Arc::new(Self { parent, dir: Mutex::new(None), files_made: AtomicU64::new(0) })
     }
 
+    /// Deletes the scratch folders that dead processes left beside this one.
+    pub fn sweep(&self) {
+        sweep(&self.parent, SCRATCH_PREFIX);
+    }
+
     /// The folder.
     pub fn dir(&self) -> Result<PathBuf> {
         let mut dir = lock(&self.dir);
@@ -58,7 +66,7 @@ impl Scratch {
             return Ok(dir.path().into());
         }
         fs::create_dir_all(&self.parent).cannot("create", &self.parent)?;
-        Ok(dir.insert(OwnedDir::create(&self.parent, "firesteel-")?).path().into())
+        Ok(dir.insert(OwnedDir::create(&self.parent, SCRATCH_PREFIX)?).path().into())
     }
 
     /// Creates a file named by a new number and `suffix`.

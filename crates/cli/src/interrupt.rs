@@ -5,12 +5,13 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use firesteel::{Context, Result};
+use firesteel_base::OwnedDir;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::{Handle, Signals};
 use signal_hook::low_level::emulate_default_handler;
 
-/// The main thread may be stuck on a pipe. The next run sweeps up what it then leaves.
-const CLEAN_UP_TIME: Duration = Duration::from_millis(800);
+/// How long the main thread has to clean up by itself. It may be stuck on a pipe.
+const CLEAN_UP_TIME: Duration = Duration::from_millis(600);
 
 static RECEIVED: OnceLock<i32> = OnceLock::new();
 
@@ -38,6 +39,7 @@ pub fn watch(context: &Context) -> Result<Watch> {
 
 pub fn exit_if_interrupted() {
     if let Some(&signal) = RECEIVED.get() {
+        OwnedDir::remove_all();
         let _ = emulate_default_handler(signal);
     }
 }

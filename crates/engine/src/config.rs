@@ -15,6 +15,8 @@ const MAX_THREADS: usize = 4096;
 const MEMORY_FOR_A_SLOT: usize = 8 << 20;
 /// This many tasks fit in the allowance that comes on top of any budget.
 const FREE_SLOTS: usize = 4;
+/// Several heartbeats.
+const SHORTEST_EXECUTOR_TIMEOUT: Duration = Duration::from_millis(500);
 
 /// Where tasks run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -126,6 +128,10 @@ impl Config {
         }
         if self.attempts == 0 {
             return Err(Error::invalid("a task needs at least one attempt"));
+        }
+        if self.executor_timeout < SHORTEST_EXECUTOR_TIMEOUT {
+            let cause = format_args!("the least executor_timeout is {SHORTEST_EXECUTOR_TIMEOUT:?}");
+            return Err(Error::invalid(cause));
         }
         Ok(())
     }

@@ -19,7 +19,9 @@ pub use accumulator::{Accumulator, Merge};
 pub use backend::{Launcher, Process, serve};
 pub use config::{Config, Executors, parse_size};
 pub use counters::{Counter, Counters, TaskCounters};
-pub use driver::{Driver, History, JobRecord, JobScope, StageProgress, StageRecord, Waiter};
+pub use driver::{
+    Driver, History, JobRecord, JobScope, Series, StageProgress, StageRecord, Waiter,
+};
 pub use firesteel_scheduler::{Mapping, RddId, Selector};
 pub use lineage::{Dependency, Node, Plan, Planned, Shuffle, ShuffleRef};
 pub use ship::{Captureless, Erases, Shared, Shippable};

@@ -2,14 +2,19 @@
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, TryLockError};
+use std::thread;
+use std::time::Duration;
 
-use firesteel_base::{Error, Result, Site, lock};
+use firesteel_base::{Error, Result, Site};
 use firesteel_scheduler::{self as scheduler, MAX_PARTITIONS, Mapping, RddId, RddSpec, ShuffleId};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::driver::{Mailbox, Message};
-use crate::{Driver, MapTask, Shared};
+use crate::{Driver, JobScope, MapTask, Shared, ship};
+
+/// How often an action that waits for another's planning looks whether it was cancelled.
+const PLANNING_POLL: Duration = Duration::from_millis(2);
 
 /// A value that is found when a job first needs it, before any task reads it.
 #[derive(Debug)]
@@ -41,7 +46,7 @@ impl<T> Clone for Planned<T> {
 
 impl<T: Serialize> Serialize for Planned<T> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        self.get().serialize(to)
+        if ship::is_rehearsal() { to.serialize_unit() } else { self.get().serialize(to) }
     }
 }
 
@@ -99,7 +104,11 @@ pub struct Node {
     planning: Mutex<()>,
     /// How many nodes the longest way to a source has.
     depth: usize,
+    /// Why no job can run on it, which is known before any ancestor is planned.
+    refusal: OnceLock<Error>,
     cached: AtomicBool,
+    /// Set when its id and blocks have gone to an [`heir`](Self::heir).
+    has_heir: AtomicBool,
     mailbox: Mailbox,
 }
 
@@ -168,18 +177,53 @@ impl Node {
         dependencies: Vec<Dependency>,
         planner: impl Fn(&Driver, &[Dependency]) -> Result<Plan> + Send + Sync + 'static,
     ) -> Arc<Self> {
+        Self::with_id(RddId(next_id()), driver, site, dependencies, Box::new(planner))
+    }
+
+    fn with_id(
+        id: RddId,
+        driver: &Driver,
+        site: Site,
+        dependencies: Vec<Dependency>,
+        planner: Box<Planner>,
+    ) -> Arc<Self> {
+        let refusal = dependencies.iter().map(Dependency::parent).find_map(|parent| {
+            let mixed = || Error::invalid("RDDs of different contexts cannot be combined");
+            let foreign = !parent.mailbox.is(driver.mailbox());
+            parent.refusal.get().cloned().or_else(|| foreign.then(|| mixed().in_operator(site)))
+        });
         Arc::new(Self {
-            id: RddId(next_id()),
+            id,
             site,
+            refusal: refusal.map_or_else(OnceLock::new, OnceLock::from),
+            has_heir: AtomicBool::new(false),
             depth: dependencies.iter().map(|d| d.parent().depth).max().unwrap_or(0) + 1,
             dependencies,
-            planner: Box::new(planner),
+            planner,
             partitions: Planned::default(),
             plan: OnceLock::new(),
             planning: Mutex::new(()),
             cached: AtomicBool::new(false),
             mailbox: driver.mailbox().clone(),
         })
+    }
+
+    /// A node without parents, which takes over the id and cached blocks of this planned one.
+    pub fn heir(&self, driver: &Driver) -> Arc<Self> {
+        let partitions = *self.partitions.get();
+        self.has_heir.store(true, Relaxed);
+        let planner = Box::new(move |_: &Driver, _: &[_]| Ok(Plan::of(partitions)));
+        Self::with_id(self.id, driver, self.site, Vec::new(), planner)
+    }
+
+    /// This node or, if `code` cannot go to the executors, one in its place that refuses all jobs.
+    pub fn if_shippable(self: Arc<Self>, driver: &Driver, code: &impl Serialize) -> Arc<Self> {
+        let Err(refusal) = driver.check_shippable(code) else { return self };
+        let node = Self::new(driver, self.site, vec![Dependency::Narrow(self)], |_, _| {
+            unreachable!("a node that refuses jobs is not planned")
+        });
+        node.refusal.get_or_init(|| refusal);
+        node
     }
 
     /// The node's id, which also names its cached blocks.
@@ -217,19 +261,28 @@ impl Node {
 
     /// Plans the node and its ancestors, and gives its number of partitions.
     pub fn plan(self: &Arc<Self>, driver: &Driver) -> Result<u32> {
-        let unplanned = self.ancestors(|node| node.partitions.0.get().is_none());
-        let mixes =
-            |node: &Node| node.dependencies.iter().any(|d| !d.parent().mailbox.is(&node.mailbox));
-        if let Some(node) = unplanned.iter().find(|node| mixes(node)) {
-            let cause = "RDDs of different contexts cannot be combined";
-            return Err(Error::invalid(cause).in_operator(node.site));
+        self.refusal.get().cloned().map_or(Ok(()), Err)?;
+        if self.mailbox.owns_thread() {
+            return Err(Error::invalid("a task cannot run an action of its own context"));
         }
-        unplanned.iter().try_for_each(|node| node.plan_alone(driver))?;
+        let unplanned = self.ancestors(|node| node.partitions.0.get().is_none());
+        if !unplanned.is_empty() {
+            let scope = driver.planning_scope();
+            scope.run(|| unplanned.iter().try_for_each(|node| node.plan_alone(driver, &scope)))?;
+            scope.check()?;
+        }
         Ok(*self.partitions.get())
     }
 
-    fn plan_alone(&self, driver: &Driver) -> Result<()> {
-        let _planning = lock(&self.planning);
+    fn plan_alone(&self, driver: &Driver, scope: &JobScope) -> Result<()> {
+        let _planning = loop {
+            scope.check()?;
+            match self.planning.try_lock() {
+                Err(TryLockError::WouldBlock) => thread::sleep(PLANNING_POLL),
+                // A poisoned lock is held too.
+                held => break held,
+            }
+        };
         if self.plan.get().is_some() {
             return Ok(());
         }
@@ -289,7 +342,9 @@ impl Node {
 
 impl Drop for Node {
     fn drop(&mut self) {
-        self.mailbox.send(Message::RddDropped(self.id));
+        if !*self.has_heir.get_mut() {
+            self.mailbox.send(Message::RddDropped(self.id));
+        }
         // Dropping parents in turn would recurse as deep as the lineage is long.
         let mut orphans: Vec<_> = self.take_dependencies().collect();
         while let Some(dependency) = orphans.pop() {

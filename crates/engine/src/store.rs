@@ -1,6 +1,6 @@
 //! Map output and cached partitions. They belong to the node, and outlive whoever made them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
@@ -73,8 +73,17 @@ struct Contents {
 #[derive(Default)]
 struct Cache {
     blocks: HashMap<u32, (Arc<Run>, StorageLevel)>,
+    /// The partitions that eviction can free.
+    in_memory: BTreeSet<u32>,
     first_writer: AttemptId,
     last_used: u64,
+}
+
+impl Cache {
+    fn remove(&mut self, partition: u32) {
+        self.blocks.remove(&partition);
+        self.in_memory.remove(&partition);
+    }
 }
 
 impl NodeStore {
@@ -98,11 +107,12 @@ impl NodeStore {
                 shuffles.entry(ShuffleId(shuffle)).and_modify(|maps| drop(maps.remove(&map)));
             }
             StoreUpdate::Remove(BlockId::Cached { rdd, partition }) => {
-                caches.entry(RddId(rdd)).and_modify(|cache| drop(cache.blocks.remove(&partition)));
+                caches.entry(RddId(rdd)).and_modify(|cache| cache.remove(partition));
             }
             StoreUpdate::Uncache { rdd, first_writer } => {
                 let cache = caches.entry(rdd).or_default();
                 cache.blocks.clear();
+                cache.in_memory.clear();
                 cache.first_writer = first_writer.max(cache.first_writer);
             }
             StoreUpdate::DropShuffle(shuffle) => drop(shuffles.remove(&shuffle)),
@@ -162,11 +172,14 @@ impl NodeStore {
         let kept = attempt >= cache.first_writer
             && (level != StorageLevel::MemoryOnly || run.path().is_none());
         self.mailbox.send(Message::BlockComputed { attempt, key, kept, additions });
-        if kept {
-            cached_slice(key, &cache.blocks.entry(key.partition).or_insert((run, level)).0)
-        } else {
-            run.partition(0)
+        if !kept {
+            return run.partition(0);
         }
+        let (run, _) = cache.blocks.entry(key.partition).or_insert((run, level));
+        if run.path().is_none() {
+            cache.in_memory.insert(key.partition);
+        }
+        cached_slice(key, run)
     }
 
     /// Frees half of the kept memory, from the RDDs that were used longest ago. An RDD's own blocks
@@ -181,12 +194,10 @@ impl NodeStore {
             let mut contents = lock(&self.contents);
             let Some(cache) = contents.caches.get_mut(&key.rdd) else { continue };
             if cache.blocks.get(&key.partition).is_some_and(|(held, _)| Arc::ptr_eq(held, &run)) {
+                cache.remove(key.partition);
                 match moved {
                     Some(moved) => drop(cache.blocks.insert(key.partition, (moved, level))),
-                    None => {
-                        cache.blocks.remove(&key.partition);
-                        self.mailbox.send(Message::BlockEvicted(key));
-                    }
+                    None => self.mailbox.send(Message::BlockEvicted(key)),
                 }
             }
         }
@@ -198,8 +209,8 @@ impl Contents {
     fn oldest_in_memory(&self, except: RddId) -> Option<(CacheKey, Arc<Run>, StorageLevel)> {
         let candidates =
             self.caches.iter().filter(|(rdd, _)| **rdd != except).filter_map(|(&rdd, cache)| {
-                let (&partition, (run, level)) =
-                    cache.blocks.iter().find(|(_, (run, _))| run.path().is_none())?;
+                let partition = *cache.in_memory.first()?;
+                let (run, level) = &cache.blocks[&partition];
                 Some((cache.last_used, (CacheKey { rdd, partition }, run.clone(), *level)))
             });
         candidates.min_by_key(|(last_used, _)| *last_used).map(|(_, block)| block)

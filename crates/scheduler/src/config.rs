@@ -22,6 +22,9 @@ pub struct Config {
     pub task_timeout: Option<Duration>,
     /// How long a barrier stage waits for lost slots to be replaced. Default: 60 s.
     pub gang_wait: Duration,
+    /// How many slots the backend keeps filled. A barrier stage that fits them is not refused while
+    /// an executor is being replaced. Default: 0.
+    pub standing_slots: usize,
     /// Whether the user turned dynamic allocation on, which rules out barrier stages. Default: no.
     pub dynamic_allocation: bool,
 }
@@ -37,6 +40,7 @@ impl Default for Config {
             executor_timeout: None,
             task_timeout: None,
             gang_wait: Duration::from_secs(60),
+            standing_slots: 0,
             dynamic_allocation: false,
         }
     }

@@ -20,7 +20,7 @@ use crate::{Config, Executors, TaskResult};
 pub(crate) const THIS_NODE: NodeId = NodeId(0);
 
 /// A task opens its narrow ancestors recursively. Only the pages that are used take memory.
-const STACK_SIZE: usize = 256 << 20;
+pub(crate) const STACK_SIZE: usize = 256 << 20;
 
 /// Runs attempts for the driver. No call may block: news goes back through the [`Mailbox`].
 pub(crate) trait Backend: Send {

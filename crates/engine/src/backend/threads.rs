@@ -66,6 +66,7 @@ impl Threads {
             let (executor, launches, alive) = (executor.clone(), launches.clone(), alive.clone());
             let thread = thread::Builder::new().name(format!("firesteel-{slot}"));
             thread.stack_size(STACK_SIZE).spawn(move || {
+                executor.mailbox.claim_thread();
                 for launch in launches {
                     let attempt = launch.task.attempt;
                     let outcome = executor.run(launch);

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
-use firesteel_base::{BlockId, CancelFlag, Error, ErrorKind, Result, Site, catch};
+use firesteel_base::{BlockId, Error, ErrorKind, Result, Site, catch};
 use firesteel_scheduler::{
     self as scheduler, Action, AttemptId, Event, JobId, JobSpec, Scheduler, Selector, ShuffleId,
     StageId, TaskKind,
@@ -30,7 +30,7 @@ pub(crate) struct Job {
     pub(super) counters: Counters,
     pub(super) news: Sender<News>,
     /// Keeps the blocks of the lineage alive.
-    pub(super) _lineage: Arc<Node>,
+    pub(super) lineage: Arc<Node>,
 }
 
 struct Stage {
@@ -42,6 +42,8 @@ struct Running {
     task: scheduler::Task,
     /// From blocks that it computed but that are not kept, and so count as its own work.
     additions: Additions,
+    /// A killed attempt may still add blocks. Its RDDs must be dropped after that, or they stay.
+    _lineage: Arc<Node>,
 }
 
 pub(super) struct EventLoop {
@@ -67,6 +69,7 @@ impl EventLoop {
             speculation: config.speculation.then(Default::default),
             executor_timeout: (config.executors != Executors::Threads)
                 .then_some(config.executor_timeout),
+            standing_slots: config.slots() as usize,
             ..Default::default()
         };
         Self {
@@ -86,8 +89,9 @@ impl EventLoop {
 
     pub fn run(mut self, messages: Receiver<Message>) {
         loop {
-            let received = match self.scheduler.next_deadline() {
-                Some(deadline) => messages.recv_deadline(self.started + deadline),
+            let deadline = self.scheduler.next_deadline();
+            let received = match deadline.and_then(|after| self.started.checked_add(after)) {
+                Some(deadline) => messages.recv_deadline(deadline),
                 None => messages.recv().map_err(RecvTimeoutError::from),
             };
             let message = match received {
@@ -114,8 +118,10 @@ impl EventLoop {
                 if kept {
                     let job = running.task.job;
                     self.events.push_back(Event::BlockCached { attempt, rdd, partition });
-                    let counted = self.ledger.count_block(key, &additions);
-                    self.fail_on(counted, job);
+                    if !self.ledger.is_repair(&running.task) {
+                        let counted = self.ledger.count_block(key, &additions);
+                        self.fail_on(counted, job);
+                    }
                 } else {
                     running.additions.extend(additions);
                 }
@@ -149,8 +155,7 @@ impl EventLoop {
     }
 
     fn on_submit(&mut self, spec: JobSpec, job: Job) {
-        let allowed = job.scope.cancel.iter().try_for_each(CancelFlag::check);
-        match self.backend_failure.clone().or(allowed.err()) {
+        match self.backend_failure.clone().or(job.scope.check().err()) {
             Some(refusal) => drop(job.news.send(News::Ended(Err(refusal), Counters::default()))),
             None => {
                 self.history.job_started(spec.id.0, spec.group.clone());
@@ -163,7 +168,7 @@ impl EventLoop {
     fn on_task_ended(&mut self, attempt: AttemptId, outcome: Result<Success>) {
         let running =
             self.running.remove(&attempt).filter(|_| self.scheduler.task(attempt).is_some());
-        let Some(Running { task, additions }) = running else {
+        let Some(Running { task, additions, .. }) = running else {
             return self.backend.update_stores(StoreUpdate::Discard(attempt));
         };
         match outcome {
@@ -199,20 +204,18 @@ impl EventLoop {
     fn perform(&mut self, action: Action) {
         match action {
             Action::Launch(task) => {
-                self.running.insert(task.attempt, Running { task, additions: Vec::new() });
-                let properties = self.jobs[&task.job].scope.properties.clone();
-                self.backend.launch(Launch {
-                    task,
-                    code: self.stages[&task.stage].code.clone(),
-                    properties,
-                });
+                let Job { scope, lineage, .. } = &self.jobs[&task.job];
+                let running = Running { task, additions: Vec::new(), _lineage: lineage.clone() };
+                self.running.insert(task.attempt, running);
+                let code = self.stages[&task.stage].code.clone();
+                self.backend.launch(Launch { task, code, properties: scope.properties.clone() });
             }
             Action::Kill { executor, attempt } => self.backend.kill(executor, attempt),
             Action::Deliver { job, partition, attempt } => self.deliver(job, partition, attempt),
             Action::MapOutputAccepted { shuffle, map, attempt } => {
                 self.backend.update_stores(StoreUpdate::Accept { shuffle, map, attempt });
                 let (task, success) = self.accept(attempt);
-                let counted = self.ledger.count_map(shuffle, map, &success.tallies);
+                let counted = self.ledger.count_map(shuffle, map, &success);
                 self.fail_on(counted, task.job);
             }
             Action::MapOutputRevoked { shuffle, map, .. } => {
@@ -245,6 +248,8 @@ impl EventLoop {
                     .keys()
                     .filter_map(|id| self.ledger.counters_of(*id))
                     .for_each(|c| counters.add_all(c));
+                let result =
+                    result.map(|()| shuffles.keys().map(|id| self.ledger.changes_of(*id)).sum());
                 // A waiter that is gone has cancelled its job.
                 let _ = news.send(News::Ended(result, counters));
             }

@@ -6,18 +6,20 @@ mod scope;
 mod tally;
 mod waiter;
 
-use std::sync::Arc;
+use std::cell::OnceCell;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, Weak};
 use std::thread::{self, JoinHandle};
 
 use crossbeam_channel::Sender;
-use firesteel_base::{Error, Result, Scratch, Site, catch};
+use firesteel_base::{CancelFlag, Error, Result, Scratch, Site, lock};
 use firesteel_scheduler::{AttemptId, Event, JobId, JobSpec, RddId, Selector, ShuffleId};
+use serde::Serialize;
 
 use self::event_loop::{EventLoop, Job};
 pub use self::history::{History, JobRecord, StageRecord};
 pub use self::scope::JobScope;
-pub use self::waiter::Waiter;
+pub use self::waiter::{Series, Waiter};
 use crate::accumulator::Additions;
 use crate::backend::{self, Success};
 use crate::store::CacheKey;
@@ -49,6 +51,11 @@ pub(crate) enum Message {
     Stop,
 }
 
+thread_local! {
+    /// The driver whose tasks this thread runs.
+    static OWNER: OnceCell<Mailbox> = const { OnceCell::new() };
+}
+
 /// The way into the event loop. What is sent after it has stopped is dropped.
 #[derive(Clone)]
 pub(crate) struct Mailbox(Sender<Message>);
@@ -60,6 +67,15 @@ impl Mailbox {
 
     pub fn is(&self, other: &Self) -> bool {
         self.0.same_channel(&other.0)
+    }
+
+    /// Marks this thread as a slot. A job that it waited for might need that very slot.
+    pub fn claim_thread(&self) {
+        OWNER.with(|owner| drop(owner.set(self.clone())));
+    }
+
+    pub fn owns_thread(&self) -> bool {
+        OWNER.with(|owner| owner.get().is_some_and(|owner| owner.is(self)))
     }
 }
 
@@ -86,6 +102,8 @@ pub struct Driver {
     scratch: Arc<Scratch>,
     mailbox: Mailbox,
     jobs_submitted: AtomicU64,
+    /// Actions that are being planned, and may have no job to cancel just now.
+    planning: Mutex<Vec<Weak<JobScope>>>,
     thread: Option<JoinHandle<()>>,
 }
 
@@ -96,11 +114,19 @@ impl Driver {
         let (sender, messages) = crossbeam_channel::unbounded();
         let mailbox = Mailbox(sender);
         let scratch = Scratch::new(std::path::absolute(&config.tmp_dir)?);
+        scratch.sweep();
         let backend = backend::start(&config, scratch.clone(), mailbox.clone())?;
         let event_loop = EventLoop::new(&config, backend);
         let thread = thread::Builder::new().name("firesteel-driver".into());
         let thread = Some(thread.spawn(move || event_loop.run(messages))?);
-        Ok(Self { config, scratch, mailbox, jobs_submitted: AtomicU64::new(0), thread })
+        Ok(Self {
+            config,
+            scratch,
+            mailbox,
+            jobs_submitted: AtomicU64::new(0),
+            planning: Mutex::default(),
+            thread,
+        })
     }
 
     /// The settings.
@@ -128,7 +154,7 @@ impl Driver {
         if self.config.executors != Executors::Threads {
             // What cannot be shipped is refused now, and not when its stage is reached.
             for stage in shuffles.iter().map(|shuffle| shuffle.code.cargo()).chain([code.cargo()]) {
-                catch(|| ship::manifest(stage, |_| true))?;
+                ship::manifest(stage, |_| true)?;
             }
         }
         let (news, waiter) = Waiter::new(id, self.mailbox.clone());
@@ -142,10 +168,25 @@ impl Driver {
             scope,
             counters: Default::default(),
             news,
-            _lineage: node.clone(),
+            lineage: node.clone(),
         };
         self.mailbox.send(Message::Submit(spec.into(), job.into()));
         Ok(waiter)
+    }
+
+    /// Fails if `code` would have to go to another process, and cannot. It needs no plan, so an
+    /// action can ask before planning runs any job.
+    pub fn check_shippable(&self, code: &impl Serialize) -> Result<()> {
+        if self.config.executors == Executors::Threads { Ok(()) } else { ship::rehearse(code) }
+    }
+
+    /// This thread's scope, with a flag that [`cancel`](Self::cancel) sets while it lives.
+    pub(crate) fn planning_scope(&self) -> Arc<JobScope> {
+        let scope = Arc::new(JobScope::current().until(CancelFlag::default()));
+        let mut planning = lock(&self.planning);
+        planning.retain(|scope| scope.strong_count() > 0);
+        planning.push(Arc::downgrade(&scope));
+        scope
     }
 
     /// The stages that are running now.
@@ -166,6 +207,7 @@ impl Driver {
 
     /// Cancels the active jobs that `jobs` picks.
     pub fn cancel(&self, jobs: Selector) {
+        lock(&self.planning).iter().filter_map(Weak::upgrade).for_each(|it| it.cancel_if(&jobs));
         self.mailbox
             .send(Message::Event(Event::JobsCancelled { jobs, reason: Error::cancelled() }));
     }

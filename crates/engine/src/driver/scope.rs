@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use firesteel_base::CancelFlag;
-use firesteel_scheduler::{JobSpec, Pool};
+use firesteel_base::{CancelFlag, Result};
+use firesteel_scheduler::{JobSpec, Pool, Selector};
 
 thread_local! {
     static CURRENT: RefCell<JobScope> = RefCell::default();
@@ -74,6 +74,21 @@ impl JobScope {
         }
         let _outer = Restore(CURRENT.replace(self.clone()));
         actions()
+    }
+
+    /// Fails if one of the flags given to [`until`](Self::until) is set.
+    pub(crate) fn check(&self) -> Result<()> {
+        self.cancel.iter().try_for_each(CancelFlag::check)
+    }
+
+    /// Sets the innermost flag, if `selector` picks the jobs of this scope.
+    pub(super) fn cancel_if(&self, selector: &Selector) {
+        let picked = match selector {
+            Selector::All => true,
+            Selector::Group(group) => self.group.as_ref() == Some(group),
+            Selector::Tag(tag) => self.tags.contains(tag),
+        };
+        self.cancel.last().filter(|_| picked).into_iter().for_each(CancelFlag::cancel);
     }
 
     pub(super) fn apply(&self, spec: JobSpec) -> JobSpec {

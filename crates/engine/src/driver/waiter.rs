@@ -3,19 +3,20 @@
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Select, Sender};
-use firesteel_base::{Error, Result};
+use firesteel_base::{Error, ErrorKind, Result};
 use firesteel_scheduler::{Event, JobId};
 
 use super::{Mailbox, Message};
 use crate::{Counters, TaskResult};
 
-/// How long a failed job waits for its other tasks to stop, so that it can clean up after them.
+/// How long an ended job waits for its other attempts to stop, so that it can clean up after them.
 const DRAIN_WAIT: Duration = Duration::from_millis(500);
 
 /// What the event loop says of a job. It hangs up once none of the job's result tasks runs.
 pub(super) enum News {
     Result(u32, TaskResult),
-    Ended(Result<()>, Counters),
+    /// With success comes how often the map output in its lineage has changed.
+    Ended(Result<u64>, Counters),
 }
 
 /// Receives a job's results on the caller's thread. Dropping it cancels the job.
@@ -23,7 +24,7 @@ pub struct Waiter {
     job: JobId,
     news: Receiver<News>,
     mailbox: Mailbox,
-    outcome: Option<Result<()>>,
+    outcome: Option<Result<u64>>,
     counters: Counters,
 }
 
@@ -37,7 +38,7 @@ impl Waiter {
     pub fn next_result(&mut self) -> Result<Option<(u32, TaskResult)>> {
         loop {
             if let Some(outcome) = &self.outcome {
-                return outcome.clone().map(|()| None);
+                return outcome.clone().map(|_| None);
             }
             match self.news.recv() {
                 Ok(News::Result(partition, result)) => return Ok(Some((partition, result))),
@@ -85,10 +86,39 @@ impl Waiter {
 
 impl Drop for Waiter {
     fn drop(&mut self) {
-        if !matches!(self.outcome, Some(Ok(()))) {
+        if !matches!(self.outcome, Some(Ok(_))) {
             self.cancel();
-            let deadline = Instant::now() + DRAIN_WAIT;
-            while self.news.recv_deadline(deadline).is_ok() {}
         }
+        // Even after a success, a rival that lost may be writing.
+        let deadline = Instant::now() + DRAIN_WAIT;
+        while self.news.recv_deadline(deadline).is_ok() {}
+    }
+}
+
+/// The jobs of one action that takes its partitions a few at a time. The scheduler keeps each job
+/// from mixing old map output with new; this keeps the action from it.
+#[derive(Default)]
+pub struct Series {
+    changes: Option<u64>,
+}
+
+impl Series {
+    /// Fails if the job of `waiter` succeeded, but on other map output than the earlier ones.
+    pub fn admit(&mut self, waiter: &Waiter) -> Result<()> {
+        const CHANGED: &str = "lost map output came out differently when computed again, and part \
+            of the result was delivered already; make the keys deterministic, or checkpoint before \
+            the shuffle";
+        match waiter.outcome {
+            Some(Ok(changes)) if *self.changes.get_or_insert(changes) != changes => {
+                Err(Error::new(ErrorKind::User, CHANGED))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The [`results`](Waiter::results) of the next job.
+    pub fn results<R: 'static>(&mut self, mut waiter: Waiter) -> Result<Vec<R>> {
+        let results = waiter.results()?;
+        self.admit(&waiter).map(|()| results)
     }
 }

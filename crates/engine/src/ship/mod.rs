@@ -12,7 +12,7 @@ use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use firesteel_base::{Error, Result};
+use firesteel_base::{Error, Result, catch};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
@@ -54,6 +54,8 @@ type Unpack = fn(u64, &[u8]) -> Result<Box<dyn Any>>;
 struct Packing {
     parts: Vec<Arc<dyn Cargo>>,
     refusal: Option<Error>,
+    /// The bytes are not wanted, so what is yet to be planned may be left out.
+    rehearsal: bool,
 }
 
 thread_local! {
@@ -80,13 +82,29 @@ pub(crate) fn build_fingerprint(binary_len: u64) -> [u64; 3] {
 }
 
 fn pack(id: u64, value: &impl Serialize, unpack: Unpack) -> Result<Packed> {
-    PACKING.set(Some(Packing::default()));
-    let bytes = postcard::to_stdvec(value);
-    let Packing { parts, refusal } = PACKING.take().unwrap_or_default();
-    let cannot = |why| Error::invalid(format_args!("cannot send a value to an executor: {why}"));
-    let bytes = bytes.map_err(|why| refusal.unwrap_or_else(|| cannot(why)))?.into();
+    let (bytes, parts) = encode(false, &|| postcard::to_stdvec(value))?;
     let unpack = (unpack as usize).wrapping_sub(origin());
     Ok(Packed { parcel: Arc::new(Parcel { id, unpack, bytes }), parts })
+}
+
+/// Fails as packing `value` would, but needs no plan, and does not look into shared values.
+pub(crate) fn rehearse(value: &impl Serialize) -> Result<()> {
+    encode(true, &|| postcard::to_stdvec(value)).map(drop)
+}
+
+pub(crate) fn is_rehearsal() -> bool {
+    PACKING.with_borrow(|packing| packing.as_ref().is_some_and(|packing| packing.rehearsal))
+}
+
+fn encode(
+    rehearsal: bool,
+    to_bytes: &dyn Fn() -> postcard::Result<Vec<u8>>,
+) -> Result<(ByteBuf, Vec<Arc<dyn Cargo>>)> {
+    PACKING.set(Some(Packing { rehearsal, ..Packing::default() }));
+    let bytes = catch(|| Ok(to_bytes()));
+    let Packing { parts, refusal, .. } = PACKING.take().unwrap_or_default();
+    let cannot = |why| Error::invalid(format_args!("cannot send a value to an executor: {why}"));
+    Ok((bytes?.map_err(|why| refusal.unwrap_or_else(|| cannot(why)))?.into(), parts))
 }
 
 /// `root` and all that it refers to, parts first, as far as an executor `lacks` them.

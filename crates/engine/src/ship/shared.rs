@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-use firesteel_base::{Error, Result};
+use firesteel_base::{Error, Result, catch};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 
 use super::{Cargo, PACKING, Packed, Shippable};
@@ -76,10 +76,10 @@ impl<D: ?Sized + Send + Sync + 'static> Shared<D> {
         D: Erases<C>,
     {
         UNPACKING.set(true);
-        let value = postcard::from_bytes::<C>(bytes);
+        let value = catch(|| Ok(postcard::from_bytes::<C>(bytes)));
         UNPACKING.set(false);
         let cannot = |why| format!("an executor cannot decode a {}: {why}", type_name::<D>());
-        Ok(Box::new(Self::with_id(id, value.map_err(|why| Error::invalid(cannot(why)))?)))
+        Ok(Box::new(Self::with_id(id, value?.map_err(|why| Error::invalid(cannot(why)))?)))
     }
 
     pub(crate) fn cargo(&self) -> Arc<dyn Cargo> {

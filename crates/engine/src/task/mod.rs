@@ -18,9 +18,13 @@ pub(crate) use self::host::Host;
 pub(crate) use self::status::Snapshot;
 pub use self::status::Status;
 use crate::accumulator::{Additions, collect_additions};
+use crate::backend::STACK_SIZE;
 use crate::store::CacheKey;
 use crate::work::StageCode;
 use crate::{Counter, Counters, ShuffleRef, StorageLevel, TaskCounters, TaskResult};
+
+/// The stack that is left for the innermost operators and the user's functions.
+const STACK_MARGIN: usize = 8 << 20;
 
 /// What an attempt made.
 pub(crate) enum Output {
@@ -59,6 +63,7 @@ pub struct Task {
     last_position: Cell<InputPosition>,
     position_is_exact: Cell<bool>,
     may_read_ahead: Cell<bool>,
+    stack_base: usize,
 }
 
 impl Task {
@@ -84,6 +89,7 @@ impl Task {
             last_position: Cell::default(),
             position_is_exact: Cell::new(true),
             may_read_ahead: Cell::new(true),
+            stack_base: stack_address(),
         })
     }
 
@@ -196,6 +202,15 @@ impl Task {
         self.workspace.cancel.check()
     }
 
+    /// Fails if the stack is nearly used up. Call it at each step of a recursion over lineage.
+    #[inline]
+    pub fn check_depth(&self) -> Result<()> {
+        if self.stack_base.abs_diff(stack_address()) > STACK_SIZE - STACK_MARGIN {
+            return Err(Error::invalid("a stage has too many steps; cut it with a checkpoint"));
+        }
+        Ok(())
+    }
+
     /// Notes that records will come from `file`, and gives the position of its start.
     pub fn enter_file(&self, file: &Path) -> InputPosition {
         self.host.entering(file);
@@ -262,6 +277,12 @@ impl Task {
         let at = if self.position_is_exact.get() { "at" } else { "at or before" };
         error.at_input(format_args!("{:?} {at} byte {offset}", self.files.borrow()[file - 1]))
     }
+}
+
+#[inline(always)]
+fn stack_address() -> usize {
+    let local = 0u8;
+    std::ptr::from_ref(&local).addr()
 }
 
 impl InputPosition {

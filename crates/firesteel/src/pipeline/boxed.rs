@@ -68,6 +68,7 @@ impl<T> Pipeline for Boxed<T> {
     type Cursor = Batches<T>;
 
     fn open(&self, partition: u32, task: &Rc<Task>) -> Result<Batches<T>> {
+        task.check_depth()?;
         Ok(Batches {
             fill: self.0.open(partition, task)?,
             batch: Batch::new(),
@@ -91,6 +92,7 @@ pub struct Batches<T> {
 
 impl<T> Batches<T> {
     fn refill(&mut self) -> Result<bool> {
+        self.task.check_depth()?;
         self.task.set_position(self.upstream_position);
         if !self.after_batch.clone()? {
             return Ok(false);

@@ -5,7 +5,7 @@ use std::collections::{BinaryHeap, HashMap, VecDeque};
 use std::ops::Range;
 
 use firesteel_base::{Error, Result, Site, catch};
-use firesteel_engine::{ResultTask, Returned, Shared, Stored, Work};
+use firesteel_engine::{ResultTask, Returned, Series, Shared, Stored, Waiter, Work};
 use firesteel_shuffle::{Home, Records, RunCursor};
 
 use super::Rdd;
@@ -27,19 +27,17 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
         site: Site,
         code: W,
     ) -> Result<Vec<W::Output>> {
-        self.run_on(site, 0..self.num_partitions()?, code)
+        self.context.driver().check_shippable(&code)?;
+        self.submit(site, 0..self.num_partitions()?, Shared::new(code))?.results()
     }
 
-    fn run_on<W: Work<Output: Returned>>(
+    fn submit(
         &self,
         site: Site,
         partitions: Range<u32>,
-        code: W,
-    ) -> Result<Vec<W::Output>> {
-        self.context
-            .driver()
-            .submit(site, &self.node, partitions.collect(), Shared::new(code))?
-            .results()
+        code: Shared<dyn ResultTask>,
+    ) -> Result<Waiter> {
+        self.context.driver().submit(site, &self.node, partitions.collect(), code)
     }
 
     /// How many records there are.
@@ -143,12 +141,11 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
                 store(pipeline.open(partition, task)?, Home::MemoryIfRoom, *site, task).map(Stored)
             },
         ));
-        let mut unsubmitted = (0..partitions).map(move |partition| {
-            rdd.context.driver().submit(site, &rdd.node, vec![partition], keep.clone())
-        });
+        let mut unsubmitted = (0..partitions)
+            .map(move |partition| rdd.submit(site, partition..partition + 1, keep.clone()));
         let slots = self.context.config().slots() as usize;
         let mut jobs: VecDeque<_> = unsubmitted.by_ref().take(slots).collect();
-        let mut records: Option<RunCursor> = None;
+        let (mut series, mut records) = (Series::default(), None::<RunCursor>);
         let mut next = move || loop {
             if let Some(records) = &mut records
                 && records.advance()?
@@ -156,7 +153,7 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
                 return codec::decode(records.record().1).map(Some);
             }
             let Some(job) = jobs.pop_front() else { return Ok(None) };
-            records = Some(RunCursor::new(job?.results::<Stored>()?[0].0.partition(0)));
+            records = Some(RunCursor::new(series.results::<Stored>(job?)?[0].0.partition(0)));
             jobs.extend(unsubmitted.next());
         };
         let mut failed = false;
@@ -202,6 +199,7 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
 
     fn take_at(&self, site: Site, count: usize) -> Result<Vec<T>> {
         let (partitions, mut taken, mut tried) = (self.num_partitions()?, Vec::new(), 0);
+        let mut series = Series::default();
         while taken.len() < count && tried < partitions {
             let take = code(
                 (self.pipeline.clone(), count - taken.len()),
@@ -215,7 +213,8 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
             );
             let next = tried..partitions.min(4 * tried + 1);
             tried = next.end;
-            let found = self.run_on(site, next, take)?;
+            let found: Vec<Vec<T>> =
+                series.results(self.submit(site, next, Shared::new(take))?)?;
             taken.extend(found.into_iter().flatten().take(count - taken.len()));
         }
         Ok(taken)

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use firesteel_base::{Error, Result, Site};
-use firesteel_engine::{Node, Plan, StorageLevel, Task};
+use firesteel_engine::{Node, StorageLevel, Task};
 use firesteel_shuffle::{Home, Run, RunCursor, RunWriter, Slice};
 
 use super::exchange::{check_size, decode_values};
@@ -58,19 +58,20 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
     #[track_caller]
     pub fn local_checkpoint(&self) -> Result<Rdd<T>> {
         const LEVEL: StorageLevel = StorageLevel::MemoryAndDisk;
-        let (site, partitions) = (Site::here("local_checkpoint"), self.num_partitions()?);
-        let node = Node::new(self.context.driver(), site, Vec::new(), move |_, _| {
-            Ok(Plan::of(partitions))
-        });
+        let site = Site::here("local_checkpoint");
+        // While it is filled the scheduler must know it as a cache, to roll it back if need be.
+        let filling = self.narrow(site, self.pipeline.clone());
+        filling.node.persist();
         let keep = code(
-            (self.pipeline.clone(), node.id(), site),
+            (self.pipeline.clone(), filling.node.id(), site),
             |&(ref parent, rdd, site), partition, task| {
                 let compute =
                     || store(parent.open(partition, task)?, Home::MemoryIfRoom, site, task);
                 task.cached(rdd, partition, LEVEL, compute).map(drop)
             },
         );
-        self.run(site, keep)?;
+        filling.run(site, keep)?;
+        let node = filling.node.heir(self.context.driver());
         let kept = code((node.id(), site), |&(rdd, site), partition, task| {
             let lost = || {
                 Err(Error::invalid("a partition of a local checkpoint is lost").in_operator(site))

@@ -1,23 +1,17 @@
 //! Checkpoints that outlive the process.
 //!
-//! A checkpoint is a folder with `_SUCCESS` and a file for each partition:
-//!
-//! ```text
-//! file  = "FSCK", version (1 byte), chunk of the record type's name, chunk*, empty chunk
-//! chunk = length (4 bytes), CRC-32 of the bytes (4 bytes), bytes
-//! ```
-//!
-//! Numbers are little-endian. A chunk holds whole records, each as postcard encodes its bytes.
+//! `docs/jobs.md` has the format, which later releases must go on reading.
 
 use std::any::type_name;
-use std::io::{BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::marker::PhantomData;
 use std::path::Path;
 
 use firesteel_base::{Error, ErrorKind, Result, Site};
+use firesteel_engine::{Plan, Planned};
 use serde::{Deserialize, Serialize};
 
-use super::Rdd;
+use super::{Rdd, partitions_of};
 use crate::data::codec;
 use crate::format::{Cuts, InputFile, InputFormat, OutputFormat, PartWriter, Split, SplitBytes};
 use crate::{Context, Data, Pipeline};
@@ -32,8 +26,17 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
     #[track_caller]
     pub fn checkpoint(&self, dir: impl AsRef<Path>) -> Result<Rdd<T>> {
         let site = Site::here("checkpoint");
-        self.save_at(site, dir.as_ref(), Checkpoint::<T>(PhantomData))?;
+        if self.num_partitions()? == 0 {
+            // A folder without parts must mean that they were lost.
+            self.context.parallelize_in(Vec::<T>::new(), 1).write_checkpoint(site, dir.as_ref())?;
+        } else {
+            self.write_checkpoint(site, dir.as_ref())?;
+        }
         Ok(self.context.read_checkpoint_at(site, dir.as_ref()).placed(self.placement))
+    }
+
+    fn write_checkpoint(&self, site: Site, dir: &Path) -> Result<()> {
+        self.save_at(site, dir, Checkpoint::<T>::of(self.node.partitions().clone()))
     }
 }
 
@@ -46,12 +49,28 @@ impl Context {
     }
 
     fn read_checkpoint_at<T: Data>(&self, site: Site, dir: &Path) -> Rdd<T> {
-        self.read_at(site, vec![dir.into()], Checkpoint::<T>(PhantomData)).boxed()
+        let (found, dir) = (Planned::default(), dir.to_owned());
+        let parts = self.read_at(site, vec![dir.clone()], Checkpoint::<T>::of(found.clone()));
+        let plan = move |_: &_, parents: &[_]| match partitions_of(&parents[0]) {
+            0 => Err(Error::input(&dir, "it has no part of a checkpoint")),
+            partitions => Ok(Plan::of(*found.set(partitions))),
+        };
+        parts.derive(site, vec![parts.as_parent()], plan, parts.pipeline.clone()).boxed()
     }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Checkpoint<T>(PhantomData<T>);
+struct Checkpoint<T> {
+    /// How many files the folder has. Each says how many it should have.
+    partitions: Planned<u32>,
+    records: PhantomData<T>,
+}
+
+impl<T> Checkpoint<T> {
+    fn of(partitions: Planned<u32>) -> Self {
+        Self { partitions, records: PhantomData }
+    }
+}
 
 /// The type's name without module paths, which change between programs and compilers.
 fn short_name<T>() -> String {
@@ -78,7 +97,8 @@ impl<T: Data> OutputFormat<T> for Checkpoint<T> {
     fn start(&self, mut file: PartWriter) -> Result<Writer> {
         file.write_all(MAGIC)?;
         file.write_all(&[VERSION])?;
-        write_chunk(&mut file, short_name::<T>().as_bytes())?;
+        let header = [&self.partitions.get().to_le_bytes(), short_name::<T>().as_bytes()].concat();
+        write_chunk(&mut file, &header)?;
         Ok(Writer { file, chunk: Vec::new(), record: Vec::new() })
     }
 
@@ -125,7 +145,12 @@ impl Reader {
         self.chunk.clear();
         self.taken = 0;
         (&mut self.file).take(len.into()).read_to_end(&mut self.chunk)?;
-        if self.chunk.len() != len as usize || crc32fast::hash(&self.chunk) != checksum {
+        // Bytes that were zeroed look like the end.
+        let ends_early = len == 0 && !self.file.fill_buf()?.is_empty();
+        if ends_early
+            || self.chunk.len() != len as usize
+            || crc32fast::hash(&self.chunk) != checksum
+        {
             return Err(damaged("the checkpoint is damaged"));
         }
         Ok(())
@@ -146,7 +171,15 @@ impl<T: Data> InputFormat for Checkpoint<T> {
         let mut reader =
             Reader { file, chunk: Vec::new(), taken: 0, chunk_offset: start.len() as u64 };
         reader.read_chunk()?;
-        let (found, wanted) = (String::from_utf8_lossy(&reader.chunk), short_name::<T>());
+        let header = reader.chunk.split_first_chunk();
+        let (written, name) = header.ok_or_else(|| damaged("the checkpoint is damaged"))?;
+        let (written, present) = (u32::from_le_bytes(*written), *self.partitions.get());
+        if written != present {
+            return Err(damaged(format_args!(
+                "the checkpoint had {written} parts, but {present} are there"
+            )));
+        }
+        let (found, wanted) = (String::from_utf8_lossy(name), short_name::<T>());
         if found != wanted {
             return Err(damaged(format_args!("the checkpoint holds {found:?}, not {wanted:?}")));
         }

@@ -108,7 +108,8 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
         site: Site,
         map: impl Work<Output = MapOutput>,
     ) -> (Dependency, ShuffleRef) {
-        let shuffle = Shuffle::new(site, self.node.clone(), Shared::new(map));
+        let parent = self.node.clone().if_shippable(self.context.driver(), &map);
+        let shuffle = Shuffle::new(site, parent, Shared::new(map));
         (Dependency::Shuffle(shuffle.clone()), shuffle.reference())
     }
 }

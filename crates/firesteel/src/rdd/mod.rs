@@ -70,7 +70,7 @@ impl<T, P: Clone> Clone for Rdd<T, P> {
 
 impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
     pub(crate) fn new(context: &Context, node: Arc<Node>, pipeline: P) -> Self {
-        let context = context.clone();
+        let (node, context) = (node.if_shippable(context.driver(), &pipeline), context.clone());
         Self {
             node,
             pipeline,

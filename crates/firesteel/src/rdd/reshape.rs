@@ -1,12 +1,12 @@
 //! Operators that rearrange or pair partitions without a shuffle.
 
-use firesteel_base::{Error, Site};
+use firesteel_base::{Error, ErrorKind, Result, Site};
 use firesteel_engine::{Driver, JobScope, Mapping, Plan, Planned, ResultTask, Shared};
 
 use super::actions::count_records;
 use super::{Rdd, at_least_one, partitions_of, share};
 use crate::data::{GroupBuilder, Place, codec};
-use crate::pipeline::cursor::{self, Either, FilterMap, FlatMap};
+use crate::pipeline::cursor::{self, Either, FlatMap};
 use crate::pipeline::{Cursor, code};
 use crate::{Data, Pipeline};
 
@@ -89,13 +89,14 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
     #[track_caller]
     pub fn zip_with_index(&self) -> Rdd<(T, u64), impl Pipeline<Item = (T, u64)> + use<T, P>> {
         let (site, starts) = (Site::here("zip_with_index"), Planned::<Vec<u64>>::default());
-        let numbered =
-            code((self.pipeline.clone(), starts.clone()), |(parent, starts), partition, task| {
-                let mut indexes = starts.get()[partition as usize]..;
-                Ok(FilterMap(parent.open(partition, task)?, move |record| {
-                    Ok(indexes.next().map(|at| (record, at)))
-                }))
-            });
+        let numbered = code(
+            (self.pipeline.clone(), starts.clone(), site),
+            |(parent, starts, site), partition, task| {
+                let (records, starts) =
+                    (parent.open(partition, task)?, &starts.get()[partition as usize..]);
+                Ok(Numbered { records, next: starts[0], end: starts.get(1).copied(), site: *site })
+            },
+        );
         let count: Shared<dyn ResultTask> = Shared::new(count_records(self.pipeline.clone()));
         let plan = move |driver: &Driver, parents: &[_]| {
             let partitions = partitions_of(&parents[0]);
@@ -151,5 +152,43 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
             plan,
             product,
         )
+    }
+}
+
+/// The cursor of `zip_with_index`.
+struct Numbered<C> {
+    records: C,
+    next: u64,
+    /// Where the next partition starts. If this one ends elsewhere, indexes repeat or are missing.
+    end: Option<u64>,
+    site: Site,
+}
+
+fn check_end(reached: u64, end: Option<u64>, site: Site) -> Result<()> {
+    const CHANGED: &str = "a partition came out differently when computed again, and no longer \
+        has the records that were counted; make it deterministic, or checkpoint it";
+    if end.is_some_and(|end| end != reached) {
+        return Err(Error::new(ErrorKind::User, CHANGED).in_operator(site));
+    }
+    Ok(())
+}
+
+impl<C: Cursor> Cursor for Numbered<C> {
+    type Item = (C::Item, u64);
+
+    #[inline]
+    fn next(&mut self) -> Result<Option<Self::Item>> {
+        let Some(record) = self.records.next()? else {
+            return check_end(self.next, self.end, self.site).map(|()| None);
+        };
+        self.next += 1;
+        Ok(Some((record, self.next - 1)))
+    }
+
+    #[inline]
+    fn drain(self, mut sink: impl FnMut(Self::Item) -> Result<()>) -> Result<()> {
+        let reached =
+            self.records.fold(self.next, |at, record| sink((record, at)).map(|()| at + 1))?;
+        check_end(reached, self.end, self.site)
     }
 }

@@ -57,6 +57,7 @@ fn pagerank() {
 fn kmeans() {
     let found = run("kmeans", &["--master", "local[3]"], &[]);
     assert_eq!(found.len(), 3);
+    assert_eq!(run("kmeans", &["--master", "processes[3]"], &[]), found);
     for (centre, [x, y]) in found.iter().zip([[0.0, 0.0], [4.0, 9.0], [10.0, 2.0]]) {
         assert_near(&centre[0], x, 0.1);
         assert_near(&centre[1], y, 0.1);

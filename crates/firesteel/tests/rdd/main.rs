@@ -55,6 +55,13 @@ impl Fixture {
         [Self::roomy(), Self::with_memory(TINY)]
     }
 
+    /// Both budgets on threads, and then in processes.
+    fn all() -> [Self; 4] {
+        let processes = |config: Config| config.with_master("processes[2]").unwrap();
+        let [roomy, tiny] = Self::both();
+        [roomy, tiny, Self::start(processes), Self::start(|c| processes(c).with_memory(TINY))]
+    }
+
     fn scratch_files(&self) -> Vec<PathBuf> {
         let entries = |dir: PathBuf| fs::read_dir(dir).into_iter().flatten().flatten();
         let folders = entries(self.tmp.path().into());

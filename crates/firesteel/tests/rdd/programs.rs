@@ -1,4 +1,5 @@
-//! Programs of one operator or several, checked step by step under a roomy and a tiny budget.
+//! Programs of one operator or several, checked step by step under a roomy and a tiny budget,
+//! on threads and in processes.
 
 use std::collections::HashMap;
 
@@ -34,15 +35,15 @@ fn check(found: &[Vec<Row>], expected: Expected) {
     }
 }
 
-/// The same RDD under each budget, and what it holds.
+/// The same RDD in each context, and what it holds.
 #[derive(Clone)]
 struct Twins {
-    rdds: [Rdd<Row>; 2],
+    rdds: [Rdd<Row>; 4],
     parts: Vec<Vec<Row>>,
 }
 
 impl Twins {
-    fn new(fixtures: &[Fixture; 2], rows: &[Row], partitions: u32) -> Self {
+    fn new(fixtures: &[Fixture; 4], rows: &[Row], partitions: u32) -> Self {
         let rdds = fixtures.each_ref().map(|fixture| fixture.rdd(rows, partitions));
         let parts = partitions_of(&rdds[0]);
         assert_same(&parts.concat(), rows);
@@ -51,11 +52,11 @@ impl Twins {
 
     fn apply(&self, operator: &Operator, other: &Self, n: u32) -> Self {
         println!("{} with n = {n}", operator.call);
-        let rdds = [0, 1].map(|at| (operator.apply)(&self.rdds[at], &other.rdds[at], n));
-        let [parts, spilled] = rdds.each_ref().map(partitions_of);
+        let rdds = [0, 1, 2, 3].map(|at| (operator.apply)(&self.rdds[at], &other.rdds[at], n));
+        let [parts, others @ ..] = rdds.each_ref().map(partitions_of);
         let inputs = Inputs { parts: self.parts.clone(), other_parts: other.parts.clone(), n };
         check(&parts, (operator.model)(&inputs));
-        check(&spilled, Expected::Partitions(parts.clone()));
+        others.iter().for_each(|found| check(found, Expected::Partitions(parts.clone())));
         Self { rdds, parts }
     }
 
@@ -66,7 +67,7 @@ impl Twins {
 
 #[test]
 fn each_narrow_operator_agrees_with_its_model() {
-    let fixtures = Fixture::both();
+    let fixtures = Fixture::all();
     for_seeds(4, |rng| {
         let [rows, other] =
             [3, 2].map(|parts| Twins::new(&fixtures, &any_rows(rng, 300, 50), parts));
@@ -78,7 +79,7 @@ fn each_narrow_operator_agrees_with_its_model() {
 fn each_wide_operator_agrees_with_its_model_and_spills() {
     for_seeds(2, |rng| {
         for operator in WIDE {
-            let (fixtures, keys) = (Fixture::both(), pick(rng, [150, 3000]));
+            let (fixtures, keys) = (Fixture::all(), pick(rng, [150, 3000]));
             let [rows, other] = [(1200, 2), (300, 3)]
                 .map(|(count, parts)| Twins::new(&fixtures, &any_rows(rng, count, keys), parts));
             let _alive = rows.apply(operator, &other, rng.u32(1..6));
@@ -91,7 +92,7 @@ fn each_wide_operator_agrees_with_its_model_and_spills() {
 
 #[test]
 fn each_operator_takes_empty_partitions_and_none() {
-    let (fixtures, nothing) = (Fixture::both(), tempfile::tempdir().unwrap());
+    let (fixtures, nothing) = (Fixture::all(), tempfile::tempdir().unwrap());
     let no_files = |fixture: &Fixture| {
         fixture.text_file(nothing.path()).map(|line| (0, line.to_string())).boxed()
     };
@@ -109,7 +110,7 @@ fn each_operator_takes_empty_partitions_and_none() {
 
 #[test]
 fn random_programs_agree_with_their_models() {
-    let fixtures = Fixture::both();
+    let fixtures = Fixture::all();
     for_seeds(60, |rng| {
         let keys = pick(rng, [4, 60, u64::MAX / 4]);
         let source = |_| Twins::new(&fixtures, &any_rows(rng, 100, keys), rng.u32(1..5));

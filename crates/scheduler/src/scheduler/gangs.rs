@@ -23,6 +23,8 @@ impl Scheduler {
                 "a barrier stage needs one task for each partition, which rules out union, \
                  coalesce, first, take and zipping two barrier RDDs; put a shuffle in between",
             ))
+        } else if tasks <= self.config.standing_slots {
+            Ok(())
         } else {
             self.room_for(tasks)
         }

@@ -132,7 +132,8 @@ impl Executor {
     ) -> Result<(OutputParcel, Tallies)> {
         let Assignment { task, properties, code, parcels, dropped } = assignment;
         dropped.into_iter().for_each(ship::forget);
-        parcels.into_iter().try_for_each(|parcel| ship::receive(&parcel))?;
+        // None is sent again, so one that cannot be decoded must not cost later jobs the others.
+        parcels.iter().map(|parcel| catch(|| ship::receive(parcel))).fold(Ok(()), Result::and)?;
         let code = match task.kind {
             TaskKind::Map(_) => ship::received(code).map(StageCode::Map),
             TaskKind::Result => ship::received(code).map(StageCode::Result),
@@ -216,6 +217,8 @@ impl Host for Parent {
         run: Arc<Run>,
         additions: Additions,
     ) -> Result<Slice> {
+        // A large block reaches the node as a file however much memory there is, and is kept so.
+        let level = if run.path().is_some() { StorageLevel::DiskOnly } else { level };
         let run = RunParcel::of(&run);
         Ok(self.ask_for_slices(&FromExecutor::Cache { key, level, run, additions })?.remove(0))
     }
