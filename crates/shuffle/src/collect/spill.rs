@@ -8,9 +8,14 @@ use super::buffer::Sealed;
 use super::sort::{self, Entry};
 use super::{CollectorOptions, CollectorStats, MapOutput};
 use crate::ifile::{Frame, TRAILER_LEN};
-use crate::merge::{merge_in_passes, widest_merge};
+use crate::merge::{merge_in_passes, merge_memory, widest_merge};
 use crate::run::chain;
 use crate::{Home, KeyPolicy, Merger, Records, Run, RunWriter};
+
+/// Each run keeps its index and fences in memory, so a long task merges some before it ends.
+const MOST_RUNS_HELD: usize = 128;
+/// A merge gets this much even while the buffer holds the task's memory.
+const LEAST_MERGE_MEMORY: usize = 512 << 10;
 
 /// Shrinks a partition's sorted records before they are written.
 pub trait Combiner: Send + 'static {
@@ -104,18 +109,11 @@ impl<P: KeyPolicy, C: Combiner> Spiller<P, C> {
             runs.push(self.merge(Vec::new(), false)?);
         }
         if runs.len() > self.options.max_runs {
-            let combine = runs.len() >= self.options.min_spills_for_combine;
-            let largest: Vec<_> = runs.iter().filter_map(|run| self.largest_slice(run)).collect();
-            let width = widest_merge(&largest, &self.workspace).min(self.options.merge_factor);
-            let width = width.max(2);
+            let spills = runs.len().max(self.stats.spills as usize);
+            let combine = spills >= self.options.min_spills_for_combine;
+            let width = self.merge_width(&runs);
             let target = if self.options.max_runs == 1 { width } else { self.options.max_runs };
-            merge_in_passes(
-                &mut runs,
-                width,
-                target,
-                |run| run.size(),
-                |some| self.merge(some, false),
-            )?;
+            self.merge_down(&mut runs, width, target)?;
             if self.options.max_runs == 1 {
                 runs = vec![self.merge(runs, combine)?];
                 runs.extend(self.take_strays()?);
@@ -128,6 +126,16 @@ impl<P: KeyPolicy, C: Combiner> Spiller<P, C> {
             Arc::get_mut(run).expect("nothing reads the run yet").publish()?;
         }
         Ok(MapOutput { runs, stats: self.stats, digest: self.digest })
+    }
+
+    fn merge_width(&self, runs: &[Arc<Run>]) -> usize {
+        let largest: Vec<_> = runs.iter().filter_map(|run| self.largest_slice(run)).collect();
+        let room = merge_memory(&self.workspace).max(LEAST_MERGE_MEMORY);
+        widest_merge(&largest, room).min(self.options.merge_factor).max(2)
+    }
+
+    fn merge_down(&mut self, runs: &mut Vec<Arc<Run>>, width: usize, target: usize) -> Result<()> {
+        merge_in_passes(runs, width, target, |run| run.size(), |some| self.merge(some, false))
     }
 
     fn largest_slice(&self, run: &Arc<Run>) -> Option<crate::Slice> {
@@ -175,7 +183,14 @@ impl<P: KeyPolicy, C: Combiner> Spiller<P, C> {
         self.stats.spills += 1;
         self.stats.spilled_records += spill.records();
         self.runs.push(Arc::new(spill.finish()?));
-        self.take_strays().map(|strays| self.runs.extend(strays))
+        let mut runs = std::mem::take(&mut self.runs);
+        runs.extend(self.take_strays()?);
+        if runs.len() > MOST_RUNS_HELD.max(self.options.max_runs) {
+            let width = self.merge_width(&runs);
+            self.merge_down(&mut runs, width, MOST_RUNS_HELD / 2)?;
+        }
+        self.runs = runs;
+        Ok(())
     }
 
     fn take_strays(&mut self) -> Result<Vec<Arc<Run>>> {

@@ -24,7 +24,7 @@ impl<P: KeyPolicy> Merger<P> {
     pub fn open(policy: P, mut slices: Vec<Slice>, workspace: &Workspace) -> Result<Self> {
         slices.retain(|slice| slice.size() > 0);
         if P::ORDER != Order::Arrival {
-            let width = widest_merge(&slices, workspace);
+            let width = widest_merge(&slices, merge_memory(workspace));
             merge_in_passes(&mut slices, width, width, Slice::size, |some| {
                 let size = some.iter().map(Slice::size).sum();
                 let mut run = RunWriter::new(Home::Disk, size, workspace);
@@ -73,16 +73,15 @@ impl<P: KeyPolicy> Records for Merger<P> {
     }
 }
 
-fn merge_memory(workspace: &Workspace) -> usize {
+pub(crate) fn merge_memory(workspace: &Workspace) -> usize {
     workspace.working.reserve().fair_share() / 2
 }
 
-/// How many slices like these the task's memory can read at once.
-pub(crate) fn widest_merge(slices: &[Slice], workspace: &Workspace) -> usize {
+/// How many slices like these can be read at once in `room` bytes.
+pub(crate) fn widest_merge(slices: &[Slice], mut room: usize) -> usize {
     let mut sizes: Vec<usize> =
         slices.iter().map(|slice| slice.buffer_size(2 * RunCursor::SMALLEST_READ)).collect();
     sizes.sort_unstable_by(|a, b| b.cmp(a));
-    let mut room = merge_memory(workspace);
     let fits = |size: &&usize| room.checked_sub(**size).map(|left| room = left).is_some();
     sizes.iter().take_while(fits).count().max(2)
 }

@@ -150,3 +150,23 @@ fn a_large_task_stays_within_both_budgets() {
         assert!(!merger.advance().unwrap());
     });
 }
+
+#[test]
+fn a_task_that_spills_thousands_of_times_holds_few_runs() {
+    in_workspace(0, 0, |workspace| {
+        let options =
+            CollectorOptions { fences: 64, background: false, ..CollectorOptions::new(1) };
+        let mut collector = Collector::new(ByBytes, options, workspace);
+        let key = |n: u32| [(n * 7919 % 5000).to_be_bytes(); 25].concat();
+        let record = |n| Record { partition: 0, key: key(n), value: n.to_be_bytes().into() };
+        let records: Vec<_> = (0..15_000).map(record).collect();
+        for Record { key, value, .. } in &records {
+            collector.collect(0, key, value).unwrap();
+            assert!(workspace.kept.used() < 1 << 20);
+        }
+        let maps = [collector.finish().unwrap()];
+        assert!(maps[0].stats.spills > 2000);
+        let mut merger = Merger::open(ByBytes, fetch(&maps, 0), workspace).unwrap();
+        assert_same(&read_all(&mut merger).unwrap(), &sorted::<ByBytes>(&records, 0));
+    });
+}
