@@ -75,7 +75,9 @@ impl<P: KeyPolicy> Groups<P> {
 
     #[inline]
     fn advance_source(&mut self) -> Result<bool> {
-        if let Some(replay) = &mut self.replay {
+        if P::ORDER == Order::Hash
+            && let Some(replay) = &mut self.replay
+        {
             return replay.advance();
         }
         self.merged_has_record = self.merged.advance()?;
@@ -106,6 +108,9 @@ impl<P: KeyPolicy> Records for Groups<P> {
         }
         while self.advance_source()? {
             self.workspace.cancel.check()?;
+            if P::ORDER == Order::Bytes && self.merged.tree.repeats {
+                return Ok(true);
+            }
             let (policy, key, first) = (&self.merged.tree.policy, self.record().0, self.key());
             if P::ORDER == Order::Hash && policy.prefix(key)? != policy.prefix(first)? {
                 break;
@@ -120,8 +125,11 @@ impl<P: KeyPolicy> Records for Groups<P> {
         Ok(false)
     }
 
-    #[inline]
+    #[inline(always)]
     fn record(&self) -> (&[u8], &[u8]) {
-        self.replay.as_ref().map_or_else(|| self.merged.record(), RunCursor::record)
+        match &self.replay {
+            Some(replay) if P::ORDER == Order::Hash => replay.record(),
+            _ => self.merged.record(),
+        }
     }
 }

@@ -63,11 +63,13 @@ pub(super) struct LoserTree<P> {
     /// Empty until the first advance. Cursor `i` enters at node `(cursors + i) / 2`.
     nodes: Vec<Contestant>,
     winner: usize,
+    /// Whether the winner's key is known to equal the one before it.
+    pub repeats: bool,
 }
 
 impl<P: KeyPolicy> LoserTree<P> {
     pub fn new(policy: P, cursors: Vec<RunCursor>) -> Self {
-        Self { policy, cursors, nodes: Vec::new(), winner: 0 }
+        Self { policy, cursors, nodes: Vec::new(), winner: 0, repeats: false }
     }
 
     #[cold]
@@ -150,12 +152,17 @@ impl<P: KeyPolicy> Records for LoserTree<P> {
             _ => {}
         }
         let mut rising = self.enter(self.winner, false)?;
+        // It ties with the key that has just won, and wins every match for the same reason.
+        self.repeats = rank(rising) == DUPLICATE;
+        if self.repeats {
+            return Ok(true);
+        }
         let mut node = (self.nodes.len() + self.winner) / 2;
         while node > 0 {
             (rising, self.nodes[node]) = self.play(rising, self.nodes[node])?;
             node /= 2;
         }
-        self.winner = cursor(rising);
+        (self.winner, self.repeats) = (cursor(rising), rank(rising) == DUPLICATE);
         Ok(rank(rising) != SPENT)
     }
 
