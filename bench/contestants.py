@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.toolchain import PEERS, jar_version, java_jobs, output_of, spark_home
+from bench.toolchain import PEERS, jar_version, java_jobs, output_of, release_example, spark_home
 
 Command = list[str | Path]
 
@@ -46,6 +46,35 @@ def firesteel(*arguments: str) -> Contestant:
         return [job.binary, *arguments, job.input, "-o", job.output, "--quiet", *options]
 
     return Contestant("firesteel", command, lambda: "")
+
+
+def example(name: str) -> Contestant:
+    """One of the Rust API's examples, which takes an input, an output and a number of threads."""
+
+    def command(job: Job) -> Command:
+        program = release_example(name)
+        return ["env", f"TMPDIR={job.tmp}", program, job.input, job.output, str(job.threads)]
+
+    return Contestant("firesteel", command, lambda: "")
+
+
+def streaming(mapper: str, reducer: str) -> Contestant:
+    def command(job: Job) -> Command:
+        return [
+            *(job.binary, "streaming", "-input", job.input, "-output", job.output),
+            *("-mapper", mapper, "-reducer", reducer),
+            *("--quiet", f"--threads={job.threads}", f"--tmp-dir={job.tmp}"),
+        ]
+
+    return Contestant("firesteel", command, lambda: "")
+
+
+def shell_pipeline(mapper: str, reducer: str) -> Contestant:
+    def command(job: Job) -> Command:
+        script = f'{mapper} < "$1" | LC_ALL=C sort --parallel="$2" -T "$3" | {reducer} > "$4"'
+        return ["sh", "-c", script, "sh", job.input, str(job.threads), job.tmp, job.output]
+
+    return Contestant("gnu-sort", command, gnu_sort().version)
 
 
 def duckdb(task: str) -> Contestant:

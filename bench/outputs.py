@@ -24,8 +24,17 @@ def lines_of(output: Path) -> Iterator[bytes]:
 
 
 def in_order(output: Path) -> Digest:
+    return ordered(lines_of(output))
+
+
+def in_order_without_last_tab(output: Path) -> Digest:
+    """Streaming, like Hadoop, puts a tab after a line that has no value."""
+    return ordered(line.rstrip(b"\t\n") for line in lines_of(output))
+
+
+def ordered(output: Iterator[bytes]) -> Digest:
     lines = checksum = 0
-    for line in lines_of(output):
+    for line in output:
         lines += 1
         checksum = zlib.crc32(line, checksum)
     return Digest(lines, checksum)

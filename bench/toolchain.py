@@ -22,6 +22,12 @@ def release_binary() -> Path:
     return ROOT / "target" / "release" / "firesteel"
 
 
+def release_example(name: str) -> Path:
+    build = ("cargo", "build", "--release", "--target-dir", ROOT / "target")
+    output_of(*build, "--package", "firesteel", "--example", name)
+    return ROOT / "target" / "release" / "examples" / name
+
+
 @cache
 def spark_home() -> Path:
     pip = (sys.executable, "-m", "pip", "--disable-pip-version-check")

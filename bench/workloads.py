@@ -4,10 +4,22 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.contestants import Contestant, duckdb, firesteel, gnu_sort, hadoop, polars, spark
-from bench.outputs import Digest, in_any_order, in_order
+from bench.contestants import (
+    Contestant,
+    duckdb,
+    example,
+    firesteel,
+    gnu_sort,
+    hadoop,
+    polars,
+    shell_pipeline,
+    spark,
+    streaming,
+)
+from bench.outputs import Digest, in_any_order, in_order, in_order_without_last_tab
 
 MB = 10**6
+SPLIT_WORDS, COUNT_LINES = r"tr ' ' '\012'", "uniq -c"
 
 
 @dataclass(frozen=True)
@@ -62,6 +74,33 @@ WORKLOADS = [
         subject=firesteel("sort"),
         peers=[duckdb("sort"), gnu_sort()],
         memory_mib=256,
+    ),
+    Workload(
+        name="streaming",
+        title="Count words with tr and uniq as a Streaming job",
+        data="text",
+        size=100 * MB,
+        digest=in_order_without_last_tab,
+        subject=streaming(SPLIT_WORDS, COUNT_LINES),
+        peers=[shell_pipeline(SPLIT_WORDS, COUNT_LINES)],
+    ),
+    Workload(
+        name="job-wordcount",
+        title="Count Zipf text through the job API",
+        data="text",
+        size=500 * MB,
+        digest=in_any_order,
+        subject=example("word_count"),
+        peers=[hadoop("wordcount")],
+    ),
+    Workload(
+        name="job-sort",
+        title="Sort random 100-byte lines through the job API",
+        data="lines",
+        size=1000 * MB,
+        digest=in_order,
+        subject=example("total_sort"),
+        peers=[hadoop("sort")],
     ),
     Workload(
         name="tiny",
