@@ -19,8 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use self::fields::Fields;
 use self::partition::Partitioner;
-pub use self::rank::scalar_rank;
-use crate::record::{Kind, Kinds, Pair};
+use crate::record::{Kind, Kinds, Pair, scalar_rank};
 use crate::settings::{Properties, library_class, unsupported_class};
 
 /// How a job's map output is placed, ordered and stored.

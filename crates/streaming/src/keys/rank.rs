@@ -1,25 +1,7 @@
 //! Bytes that sort as Hadoop's comparators do, so that a key is parsed once and not in every
 //! comparison. No rank is the start of another.
 
-use firesteel_storage::Writable;
-
 use super::fields::Fields;
-
-/// The rank of a number or a truth value.
-pub fn scalar_rank(scalar: Writable) -> u64 {
-    let signed = match scalar {
-        Writable::Boolean(value) => value.into(),
-        Writable::Byte(value) => value.into(),
-        Writable::Short(value) => value.into(),
-        Writable::Int(value) | Writable::VInt(value) => value.into(),
-        Writable::Long(value) | Writable::VLong(value) => value,
-        Writable::Float(value) => return scalar_rank(Writable::Double(value.into())),
-        Writable::Double(value) if value.is_sign_negative() => value.to_bits() as i64 ^ i64::MAX,
-        Writable::Double(value) => value.to_bits() as i64,
-        Writable::Text(_) | Writable::Bytes(_) | Writable::Null => 0,
-    };
-    (signed ^ i64::MIN) as u64
-}
 
 /// Appends the rank that `KeyFieldBasedComparator` gives `key`. A missing range comes first.
 pub fn write_fields(fields: &Fields, key: &[u8], out: &mut Vec<u8>) {

@@ -1,6 +1,8 @@
 //! Records. A key or a value is plain bytes, and its [`Kind`] is known for the whole stream.
 
 pub mod java;
+#[cfg(test)]
+mod tests;
 mod typed;
 mod wire;
 
@@ -138,6 +140,22 @@ impl Kind {
             Writable::Null => 0,
         }
     }
+}
+
+/// A number that sorts as a scalar does.
+pub fn scalar_rank(scalar: Writable) -> u64 {
+    let signed = match scalar {
+        Writable::Boolean(value) => value.into(),
+        Writable::Byte(value) => value.into(),
+        Writable::Short(value) => value.into(),
+        Writable::Int(value) | Writable::VInt(value) => value.into(),
+        Writable::Long(value) | Writable::VLong(value) => value,
+        Writable::Float(value) => return scalar_rank(Writable::Double(value.into())),
+        Writable::Double(value) if value.is_sign_negative() => value.to_bits() as i64 ^ i64::MAX,
+        Writable::Double(value) => value.to_bits() as i64,
+        Writable::Text(_) | Writable::Bytes(_) | Writable::Null => 0,
+    };
+    (signed ^ i64::MIN) as u64
 }
 
 /// Values are often empty and separators one byte, and neither is worth a call to `memcpy`.

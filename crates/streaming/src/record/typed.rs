@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use firesteel_storage::Writable;
 
-use super::{Kind, java};
+use super::{Kind, java, scalar_rank};
 
 const BYTES: u8 = 0;
 const BYTE: u8 = 1;
@@ -131,7 +131,7 @@ fn scalar(value: &[u8]) -> Option<Writable<'_>> {
 }
 
 fn compare(a: &[u8], b: &[u8]) -> Ordering {
-    let rank = |value: &[u8]| scalar(value).map(crate::keys::scalar_rank);
+    let rank = |value: &[u8]| scalar(value).map(scalar_rank);
     (a[0], rank(a), a.get(5..)).cmp(&(b[0], rank(b), b.get(5..)))
 }
 

@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::typed::{self, Flaw};
 use super::{Kind, Kinds, Pair, Sink, append};
 
+const LONG_LINE: usize = 1 << 20;
+
 /// What `-io` chooses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Protocol {
@@ -117,8 +119,9 @@ impl Decoder {
         move |bytes, is_last| {
             let used = match self.protocol {
                 Protocol::Text | Protocol::KeyOnlyText => {
-                    let has_values =
-                        self.protocol == Protocol::Text && separator.find(bytes).is_some();
+                    // One search spares one for each line, unless it would go over a long line again.
+                    let has_values = self.protocol == Protocol::Text
+                        && (bytes.len() > LONG_LINE || separator.find(bytes).is_some());
                     lines.split(bytes, is_last, |line| {
                         let (key, value) =
                             if has_values { self.cut(line, &separator) } else { (line, &[][..]) };
@@ -129,7 +132,7 @@ impl Decoder {
                 _ => {
                     let used = self.read_binary(bytes, is_last, max_record, &mut sink)?;
                     // Measuring a nested value after every read would take quadratic time.
-                    wanted = 2 * (bytes.len() - used);
+                    wanted = max_record.min(2 * (bytes.len() - used));
                     used
                 }
             };
