@@ -140,9 +140,11 @@ impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Details { cause, operator, input, task, .. } = &*self.0;
         f.write_str(cause)?;
+        // After a traceback, the places get a line of their own.
+        let mut separator = if cause.contains('\n') { "\n" } else { "; " };
         for (label, place) in [("in", operator), ("input", input), ("in", task)] {
             if let Some(place) = place {
-                write!(f, "; {label} {place}")?;
+                write!(f, "{}{label} {place}", std::mem::replace(&mut separator, "; "))?;
             }
         }
         Ok(())

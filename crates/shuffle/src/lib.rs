@@ -41,7 +41,7 @@ mod run;
 
 pub use collect::{
     Collector, CollectorOptions, CollectorStats, Combiner, Fold, FoldingCollector, MapOutput,
-    NoCombiner,
+    NoCombiner, sort_fallibly,
 };
 pub use key::{ByBytes, ByHash, KeyPolicy, Order, Unordered};
 pub use merge::{Groups, Merger};

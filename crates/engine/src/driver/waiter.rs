@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crossbeam_channel::{Receiver, Select, Sender};
+use crossbeam_channel::{Receiver, Sender};
 use firesteel_base::{Error, ErrorKind, Result};
 use firesteel_scheduler::{Event, JobId};
 
@@ -48,14 +48,6 @@ impl Waiter {
                 Err(_) => self.outcome = Some(Err(Error::cancelled())),
             }
         }
-    }
-
-    /// Waits up to `timeout` for news, and says whether [`next_result`](Self::next_result) would
-    /// now return at once.
-    pub fn is_ready_within(&self, timeout: Duration) -> bool {
-        let mut news = Select::new();
-        news.recv(&self.news);
-        self.outcome.is_some() || news.ready_timeout(timeout).is_ok()
     }
 
     /// Waits for the job, and gives its results in the order of their partitions. `R` is the

@@ -4,14 +4,14 @@ mod files;
 mod jobs;
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use firesteel_base::{Result, Site};
 use firesteel_engine::{Config, Driver, Node, Plan, StageProgress};
 
 pub use self::jobs::JobHandle;
-use crate::format::TextInput;
+use crate::format::{Paths, TextInput};
 use crate::pipeline::{code, cursor};
 use crate::rdd::{at_least_one, share};
 use crate::{Broadcast, Data, Pipeline, Rdd, Text};
@@ -112,12 +112,8 @@ impl Context {
 
     /// The lines of several inputs, in their order. See [`text_file`](Self::text_file).
     #[track_caller]
-    pub fn text_files<I: IntoIterator<Item: AsRef<Path>>>(
-        &self,
-        paths: I,
-    ) -> Rdd<Text, impl Pipeline<Item = Text> + use<I>> {
-        let paths = paths.into_iter().map(|path| PathBuf::from(path.as_ref())).collect();
-        self.read_at(Site::here("text_files"), paths, TextInput::new())
+    pub fn text_files<A: Paths>(&self, paths: A) -> Rdd<Text, impl Pipeline<Item = Text> + use<A>> {
+        self.read_at(Site::here("text_files"), paths.to_paths(), TextInput::new())
     }
 
     fn numbers(

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use self::buffer::{ENTRY, SortBuffer};
 pub use self::fold::{Fold, FoldingCollector};
-pub(crate) use self::sort::sort_fallibly;
+pub use self::sort::sort_fallibly;
 use self::spill::Spiller;
 pub use self::spill::{Combiner, NoCombiner};
 use crate::ifile::Frame;

@@ -157,7 +157,7 @@ fn sort_by_later_columns(policy: &impl KeyPolicy, records: &[u8], ties: &mut [En
 }
 
 /// Sorts by a comparison that may fail, and stops at its first error.
-pub(crate) fn sort_fallibly<T>(
+pub fn sort_fallibly<T>(
     items: &mut [T],
     mut compare: impl FnMut(&T, &T) -> Result<Ordering>,
 ) -> Result<()> {

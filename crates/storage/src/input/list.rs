@@ -47,6 +47,9 @@ pub fn list(pattern: &Path, options: &ListOptions) -> Result<Vec<InputFile>> {
     let roots = match fs::metadata(pattern) {
         Ok(found) => vec![(pattern.to_owned(), found)],
         Err(error) if is_absent(&error) && has_glob_syntax(pattern) => glob(pattern)?,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            return Err(Error::input(pattern, "it does not exist"));
+        }
         Err(error) => return Err(Error::input(pattern, error)),
     };
     let mut files = Vec::new();

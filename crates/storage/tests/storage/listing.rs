@@ -53,7 +53,7 @@ fn globs_follow_hadoop() {
 #[test]
 fn what_names_nothing_is_an_error() {
     let dir = tree("a");
-    assert_fails(names(&dir, "missing"), &["missing", "No such file"]);
+    assert_fails(names(&dir, "missing"), &["missing", "does not exist"]);
     assert_fails(names(&dir, "b*"), &["b*", "no file matches"]);
     assert_fails(names(&dir, "a/*"), &["a/*", "no file matches"]);
     assert_fails(names(&dir, "a[b"), &["a[b", "not closed"]);

@@ -1,0 +1,220 @@
+//! `combineByKey`, and all that is built on it.
+
+use std::num::NonZeroU64;
+use std::rc::Rc;
+
+use firesteel_base::Result;
+use firesteel_engine::Plan;
+use firesteel_shuffle::{
+    ByHash, Collector, CollectorOptions, Fold, FoldingCollector, Groups, MapOutput,
+};
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
+use serde::{Deserialize, Serialize};
+
+use super::exchange::{Exchange, MapSide, Partitioner, Placer};
+use super::{Graph, Op};
+use crate::cursor::{Cursor, from_fn, next_record};
+use crate::error::{EngineResult, PythonResult};
+use crate::function::{Function, call, call2};
+use crate::value::compact::Compact;
+use crate::value::{Object, codec, hash, pair, unpair};
+use crate::worker::Worker;
+
+/// Folds the values of each key. `functions` is a pickled [`Functions`]. The parent is `local` if
+/// `partitioner` has placed it already.
+#[pyfunction]
+pub fn fold_by_key(
+    py: Python,
+    parent: &Graph,
+    functions: Function,
+    partitioner: Partitioner,
+    local: bool,
+) -> PyResult<Graph> {
+    let map = Folding { functions: functions.clone(), partitioner: partitioner.unless(local) };
+    let (dependency, exchange) = Exchange::new("combineByKey", parent, map, local);
+    let plan = move |_: &_, _: &[_]| Ok(Plan::of(partitioner.0));
+    Graph::new(
+        parent.context.bind(py),
+        "combineByKey",
+        vec![dependency],
+        plan,
+        Merging { functions, exchange },
+    )
+}
+
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct Functions {
+    /// `None` if a key's first value is its state.
+    start: Option<Py<PyAny>>,
+    add: Py<PyAny>,
+    merge: Py<PyAny>,
+    has_zero: bool,
+    /// Whether `add` is known to be `a + b`.
+    is_sum: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Folding {
+    functions: Function,
+    partitioner: Partitioner,
+}
+
+impl MapSide for Folding {
+    fn collect(
+        &self,
+        py: Python,
+        mut records: Cursor,
+        _: u32,
+        worker: &Rc<Worker>,
+    ) -> PyResult<MapOutput> {
+        let (task, placer) = (&worker.task, self.partitioner.load(py)?);
+        let collector = Collector::new(
+            hash::policy(),
+            CollectorOptions::new(placer.partitions),
+            task.workspace(),
+        );
+        let fold = PythonFold { py, functions: self.functions.load(py)?.extract()?, placer };
+        let mut collector = FoldingCollector::new(fold, collector, task.workspace()).in_task()?;
+        while let Some(record) = records(py)? {
+            let (key, value) = unpair(&record)?;
+            let (hash, can_wait) = (hash::mixed(hash::portable_hash(&key)?), is_immutable(&value));
+            let collected = task.lagging(|| {
+                collector.collect(hash, Compact::key(key), Compact::value(value))?;
+                if can_wait { Ok(()) } else { collector.fold_batch() }
+            });
+            collected.in_task()?;
+        }
+        collector.finish().in_task()
+    }
+}
+
+/// Any other value is folded at once, since its maker may change it for the next record.
+#[inline]
+fn is_immutable(value: &Object) -> bool {
+    value.is_exact_instance_of::<PyInt>()
+        || value.is_exact_instance_of::<PyFloat>()
+        || value.is_exact_instance_of::<PyString>()
+        || value.is_none()
+        || value
+            .cast_exact::<PyTuple>()
+            .is_ok_and(|tuple| tuple.iter_borrowed().all(|item| is_immutable(&item)))
+}
+
+struct PythonFold<'py> {
+    py: Python<'py>,
+    functions: Functions,
+    placer: Placer<'py>,
+}
+
+impl PythonFold<'_> {
+    fn first_state(&self, value: Compact) -> PyResult<Compact> {
+        let py = self.py;
+        match (&self.functions.start, value) {
+            (Some(start), value) => {
+                call(start.bind(py), &value.into_object(py)?).map(Compact::value)
+            }
+            // The state is changed in place, and the value may be used again.
+            (None, Compact::Object(value))
+                if value.bind(py).is_exact_instance_of::<PyList>()
+                    || value.bind(py).is_exact_instance_of::<PyDict>() =>
+            {
+                value.bind(py).call_method0(pyo3::intern!(py, "copy")).map(Compact::value)
+            }
+            (None, value) => Ok(value),
+        }
+    }
+}
+
+impl Fold for PythonFold<'_> {
+    type Key = Compact;
+    type Value = Compact;
+    type State = Compact;
+
+    fn may_bypass(&self) -> bool {
+        !self.functions.has_zero
+    }
+
+    #[inline(always)]
+    fn equal(&self, a: &Compact, b: &Compact) -> Result<bool> {
+        match (a, b) {
+            (Compact::Str(a), Compact::Str(b)) => Ok(a == b),
+            (Compact::Int(a), Compact::Int(b)) => Ok(a == b),
+            _ => (|| hash::equal(&a.to_object(self.py)?, &b.to_object(self.py)?))().for_engine(),
+        }
+    }
+
+    fn start(&self, value: Compact) -> Result<Compact> {
+        self.first_state(value).for_engine()
+    }
+
+    #[inline(always)]
+    fn add(&self, state: Compact, value: Compact) -> Result<Compact> {
+        if let (true, Compact::Int(a), Compact::Int(b)) = (self.functions.is_sum, &state, &value)
+            && let Some(sum) = a.checked_add(*b)
+        {
+            return Ok(Compact::Int(sum));
+        }
+        let (py, add) = (self.py, self.functions.add.bind(self.py));
+        (|| call2(add, &state.into_object(py)?, &value.into_object(py)?))()
+            .map(Compact::value)
+            .for_engine()
+    }
+
+    #[inline(always)]
+    fn key_heap(&self, key: &Compact) -> usize {
+        key.heap(self.py)
+    }
+
+    fn state_heap(&self, state: &Compact) -> usize {
+        state.heap(self.py)
+    }
+
+    #[inline(always)]
+    fn growth(&self, value: &Compact) -> usize {
+        // A state of another type may keep the value, in a list or a set.
+        value.heap(self.py) + if self.functions.start.is_some() { 64 } else { 0 }
+    }
+
+    fn encode(
+        &self,
+        hash: NonZeroU64,
+        (key, state): (&Compact, &Compact),
+        out: (&mut Vec<u8>, &mut Vec<u8>),
+    ) -> Result<u32> {
+        let mut encode = || {
+            ByHash::start_key(hash.get(), out.0);
+            key.encode(self.py, out.0)?;
+            state.encode(self.py, out.1)?;
+            let key = key.to_object(self.py)?;
+            self.placer.place(&key, || hash::portable_hash(&key))
+        };
+        encode().for_engine()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Merging {
+    functions: Function,
+    exchange: Exchange<Folding>,
+}
+
+impl Op for Merging {
+    fn open(&self, py: Python, partition: u32, worker: &Rc<Worker>) -> PyResult<Cursor> {
+        let (slices, worker) = (self.exchange.slices(py, partition, worker)?, worker.clone());
+        let mut groups = Groups::open(hash::policy(), slices, worker.task.workspace()).in_task()?;
+        let Functions { merge, .. } = self.functions.load(py)?.extract()?;
+        Ok(from_fn(move |py| {
+            if !groups.next_group().in_task()? {
+                return Ok(None);
+            }
+            let (_, first) = next_record(&mut groups, &worker)?.expect("a group has a record");
+            let mut state = codec::decode(py, first)?;
+            while let Some((_, later)) = next_record(&mut groups, &worker)? {
+                state = call2(merge.bind(py), &state, &codec::decode(py, later)?)?;
+            }
+            pair(codec::decode(py, ByHash::without_hash(groups.key()))?, state).map(Some)
+        }))
+    }
+}

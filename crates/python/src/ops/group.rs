@@ -1,0 +1,293 @@
+//! `groupByKey`, `cogroup` and the joins.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use firesteel_base::Workspace;
+use firesteel_engine::Plan;
+use firesteel_shuffle::{
+    ByHash, Collector, CollectorOptions, Groups, Home, MapOutput, Records, Run, RunCursor,
+    RunWriter,
+};
+use pyo3::prelude::*;
+use pyo3::types::{PyIterator, PyList, PyTuple};
+use serde::{Deserialize, Serialize};
+
+use super::exchange::{Exchange, MapSide, Partitioner, collect_all};
+use super::{Graph, Op};
+use crate::cursor::{Cursor, PartitionIterator, from_fn, next_record};
+use crate::error::EngineResult;
+use crate::value::{Object, codec, hash, pair, unpair};
+use crate::worker::Worker;
+
+/// A live object takes about so many times its encoded bytes, and so many more.
+const LIVE_FACTOR: usize = 6;
+const LIVE_OVERHEAD: usize = 40;
+
+/// A parent, and whether the partitioner has placed it already.
+type Side<'py> = (PyRef<'py, Graph>, bool);
+
+/// For each key, a `ResultIterable` of its values, or a tuple of them if there are several `sides`.
+#[pyfunction]
+pub fn cogroup(py: Python, sides: Vec<Side>, partitioner: Partitioner) -> PyResult<Graph> {
+    gather(py, "groupByKey", &sides, &partitioner, CoGroup)
+}
+
+/// The pairs of a left and a right value for each key. `outer` says which sides need no match.
+#[pyfunction]
+pub fn join(
+    py: Python,
+    left: Side,
+    right: Side,
+    partitioner: Partitioner,
+    outer: (bool, bool),
+) -> PyResult<Graph> {
+    // The right values come first and are held, while the left ones stream past them.
+    gather(py, "join", &[right, left], &partitioner, |sides| Join {
+        sides,
+        keep_left: outer.0,
+        keep_right: outer.1,
+    })
+}
+
+fn gather<O: Op + firesteel_engine::Shippable>(
+    py: Python,
+    name: &'static str,
+    sides: &[Side],
+    partitioner: &Partitioner,
+    op: impl FnOnce(Sides) -> O,
+) -> PyResult<Graph> {
+    let exchange = |(side, (parent, local)): (usize, &Side)| {
+        Exchange::new(
+            name,
+            parent,
+            Tagging { side: side as i64, partitioner: partitioner.unless(*local) },
+            *local,
+        )
+    };
+    let ((dependencies, exchanges), partitions) =
+        (sides.iter().enumerate().map(exchange).unzip(), partitioner.0);
+    Graph::new(
+        sides[0].0.context.bind(py),
+        name,
+        dependencies,
+        move |_, _| Ok(Plan::of(partitions)),
+        op(Sides(exchanges)),
+    )
+}
+
+/// Collects pairs as they are. Each value starts with the number of its side.
+#[derive(Clone, Serialize, Deserialize)]
+struct Tagging {
+    side: i64,
+    partitioner: Partitioner,
+}
+
+impl MapSide for Tagging {
+    fn collect(
+        &self,
+        py: Python,
+        mut records: Cursor,
+        _: u32,
+        worker: &Rc<Worker>,
+    ) -> PyResult<MapOutput> {
+        let placer = self.partitioner.load(py)?;
+        let mut collector = Collector::new(
+            hash::policy(),
+            CollectorOptions::new(placer.partitions),
+            worker.task.workspace(),
+        );
+        collect_all(py, &mut records, &mut collector, worker, |record, out| {
+            let (key, value) = unpair(&record)?;
+            let hash = hash::portable_hash(&key)?;
+            ByHash::start_key(hash::mixed(hash).get(), &mut out.key);
+            codec::encode(&key, &mut out.key)?;
+            firesteel_base::vint::write(self.side, &mut out.value);
+            codec::encode(&value, &mut out.value)?;
+            placer.place(&key, || Ok(hash))
+        })?;
+        collector.finish().in_task()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Sides(Vec<Exchange<Tagging>>);
+
+impl Sides {
+    fn open(&self, py: Python, partition: u32, worker: &Rc<Worker>) -> PyResult<Keys> {
+        let slices = self
+            .0
+            .iter()
+            .map(|side| side.slices(py, partition, worker))
+            .collect::<PyResult<Vec<_>>>()?;
+        let groups =
+            Groups::open(hash::policy(), slices.concat(), worker.task.workspace()).in_task()?;
+        Ok(Keys { groups, has_value: false, worker: worker.clone() })
+    }
+}
+
+/// Walks the keys, and within each its sides in order.
+struct Keys {
+    groups: Groups<ByHash>,
+    /// Whether `groups` stands on a value that is yet to be taken.
+    has_value: bool,
+    worker: Rc<Worker>,
+}
+
+impl Keys {
+    fn next_key(&mut self) -> PyResult<bool> {
+        self.has_value = self.groups.next_group().in_task()?
+            && next_record(&mut self.groups, &self.worker)?.is_some();
+        Ok(self.has_value)
+    }
+
+    fn key<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
+        let key = if self.has_value { self.groups.record().0 } else { self.groups.key() };
+        codec::decode(py, ByHash::without_hash(key))
+    }
+
+    /// The next value, if it is of `side`.
+    #[inline]
+    fn value_of(&self, side: usize) -> Option<&[u8]> {
+        let value = self.has_value.then(|| self.groups.record().1)?;
+        firesteel_base::vint::read(value)
+            .filter(|(found, _)| *found == side as i64)
+            .map(|(_, len)| &value[len..])
+    }
+
+    #[inline]
+    fn advance(&mut self) -> PyResult<()> {
+        self.has_value = next_record(&mut self.groups, &self.worker)?.is_some();
+        Ok(())
+    }
+
+    /// All values of `side`: a list, or [`SpilledValues`] if they outgrow their share of memory.
+    fn values<'py>(&mut self, py: Python<'py>, side: usize) -> PyResult<Object<'py>> {
+        let (list, mut room) =
+            (PyList::empty(py), self.worker.task.workspace().working.limit() / 8);
+        while let Some(value) = self.value_of(side) {
+            let Some(left) = room.checked_sub(LIVE_FACTOR * value.len() + LIVE_OVERHEAD) else {
+                return self.spill(&list, side, &self.worker.task.workspace().clone());
+            };
+            room = left;
+            list.append(codec::decode(py, value)?)?;
+            self.advance()?;
+        }
+        Ok(list.into_any())
+    }
+
+    #[cold]
+    fn spill<'py>(
+        &mut self,
+        first: &Bound<'py, PyList>,
+        side: usize,
+        workspace: &Workspace,
+    ) -> PyResult<Object<'py>> {
+        let (mut run, mut encoded) = (RunWriter::new(Home::Disk, 0, workspace), Vec::new());
+        for value in first {
+            encoded.clear();
+            codec::encode(&value, &mut encoded)?;
+            run.append(&[], &encoded).in_task()?;
+        }
+        while let Some(value) = self.value_of(side) {
+            run.append(&[], value).in_task()?;
+            self.advance()?;
+        }
+        Ok(Bound::new(first.py(), SpilledValues(run.finish_single().in_task()?))?.into_any())
+    }
+}
+
+/// The values of a key, on disk. They can be iterated any number of times.
+#[pyclass(frozen)]
+pub struct SpilledValues(Arc<Run>);
+
+#[pymethods]
+impl SpilledValues {
+    fn __len__(&self) -> usize {
+        self.0.records() as usize
+    }
+
+    fn __iter__(&self) -> PartitionIterator {
+        let mut values = RunCursor::new(self.0.partition(0));
+        PartitionIterator::new(from_fn(move |py| {
+            values.advance().in_task()?.then(|| codec::decode(py, values.record().1)).transpose()
+        }))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct CoGroup(Sides);
+
+impl Op for CoGroup {
+    fn open(&self, py: Python, partition: u32, worker: &Rc<Worker>) -> PyResult<Cursor> {
+        let (mut keys, sides) = (self.0.open(py, partition, worker)?, self.0.0.len());
+        let iterable = py.import("firesteel.resultiterable")?.getattr("ResultIterable")?.unbind();
+        Ok(from_fn(move |py| {
+            if !keys.next_key()? {
+                return Ok(None);
+            }
+            let key = keys.key(py)?;
+            let mut group =
+                |side| crate::function::call(iterable.bind(py), &keys.values(py, side)?);
+            let groups = match sides {
+                1 => group(0)?,
+                _ => PyTuple::new(py, (0..sides).map(group).collect::<PyResult<Vec<_>>>()?)?
+                    .into_any(),
+            };
+            pair(key, groups).map(Some)
+        }))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Join {
+    sides: Sides,
+    keep_left: bool,
+    keep_right: bool,
+}
+
+impl Op for Join {
+    fn open(&self, py: Python, partition: u32, worker: &Rc<Worker>) -> PyResult<Cursor> {
+        const RIGHT: usize = 0;
+        const LEFT: usize = 1;
+        let Self { ref sides, keep_left, keep_right } = *self;
+        let mut keys = sides.open(py, partition, worker)?;
+        let (mut key, mut right) = (py.None(), py.None());
+        // A left value, and the right values that it has yet to meet.
+        let mut pairing: Option<(Py<PyAny>, Py<PyIterator>)> = None;
+        Ok(from_fn(move |py| {
+            loop {
+                if let Some((left, rights)) = &pairing
+                    && let Some(value) = rights.bind(py).clone().next()
+                {
+                    return pair(key.bind(py).clone(), pair(left.bind(py).clone(), value?)?)
+                        .map(Some);
+                }
+                pairing = None;
+                if let Some(left) = keys.value_of(LEFT) {
+                    pairing = Some((
+                        codec::decode(py, left)?.unbind(),
+                        right.bind(py).try_iter()?.unbind(),
+                    ));
+                    keys.advance()?;
+                    continue;
+                }
+                if !keys.next_key()? {
+                    return Ok(None);
+                }
+                right = keys.values(py, RIGHT)?.unbind();
+                key = keys.key(py)?.unbind();
+                match (keys.has_value, right.bind(py).len()? > 0) {
+                    (true, false) if keep_left => {
+                        right = PyList::new(py, [py.None()])?.into_any().unbind()
+                    }
+                    (true, false) => keys.has_value = false,
+                    (false, _) if keep_right => {
+                        pairing = Some((py.None(), right.bind(py).try_iter()?.unbind()))
+                    }
+                    _ => {}
+                }
+            }
+        }))
+    }
+}

@@ -1,0 +1,82 @@
+//! The operators that the package builds every RDD from.
+
+pub mod cache;
+mod exchange;
+pub mod files;
+pub mod fold;
+pub mod group;
+pub mod place;
+pub mod reshape;
+pub mod sort;
+pub mod steps;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use firesteel_base::{Result, Site};
+use firesteel_engine::{Dependency, Driver, Erases, Node, Plan, Shared, Shippable};
+use pyo3::prelude::*;
+
+use crate::context::Context;
+use crate::cursor::Cursor;
+use crate::error::EngineResult;
+use crate::worker::Worker;
+
+/// How an RDD's partitions are computed.
+pub trait Op: Send + Sync {
+    fn open(&self, py: Python, partition: u32, worker: &Rc<Worker>) -> PyResult<Cursor>;
+}
+
+impl<O: Op + Shippable> Erases<O> for dyn Op {
+    fn erase(op: Arc<O>) -> Arc<Self> {
+        op
+    }
+}
+
+/// An RDD as the engine knows it.
+#[pyclass(frozen)]
+pub struct Graph {
+    pub context: Py<Context>,
+    pub node: Arc<Node>,
+    pub op: Shared<dyn Op>,
+}
+
+#[pymethods]
+impl Graph {
+    /// How many partitions there are. Finding out lists files, but runs no job.
+    pub fn partitions(&self, py: Python) -> PyResult<u32> {
+        let driver = self.context.get().driver()?;
+        py.detach(|| self.node.plan(&driver)).on_driver()
+    }
+}
+
+impl Graph {
+    #[track_caller]
+    fn new(
+        context: &Bound<Context>,
+        name: &'static str,
+        parents: Vec<Dependency>,
+        plan: impl Fn(&Driver, &[Dependency]) -> Result<Plan> + Send + Sync + 'static,
+        op: impl Op + Shippable,
+    ) -> PyResult<Self> {
+        let node = Node::new(&*context.get().driver()?, Site::here(name), parents, plan);
+        Ok(Self { context: context.clone().unbind(), node, op: Shared::new(op) })
+    }
+
+    /// The RDD each of whose partitions `op` computes from the same one of this RDD.
+    fn narrow(&self, py: Python, name: &'static str, op: impl Op + Shippable) -> PyResult<Self> {
+        Self::new(self.context.bind(py), name, vec![self.as_parent()], same_partitions, op)
+    }
+
+    fn as_parent(&self) -> Dependency {
+        Dependency::Narrow(self.node.clone())
+    }
+}
+
+fn same_partitions(_: &Driver, parents: &[Dependency]) -> Result<Plan> {
+    Ok(Plan::of(partitions_of(&parents[0])))
+}
+
+fn partitions_of(parent: &Dependency) -> u32 {
+    *parent.parent().partitions().get()
+}

@@ -1,0 +1,120 @@
+//! Shuffles that only move records.
+
+use std::rc::Rc;
+
+use firesteel_engine::{Plan, Planned, ShuffleRef};
+use firesteel_shuffle::{Collector, CollectorOptions, MapOutput, Merger, Slice, Unordered};
+use pyo3::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::exchange::{MapSide, Partitioner, collect_all, shuffle};
+use super::{Graph, Op};
+use crate::cursor::{Cursor, decode_values};
+use crate::error::EngineResult;
+use crate::value::hash::portable_hash;
+use crate::value::{codec, pair, unpair};
+use crate::worker::Worker;
+
+/// The pairs, each in the partition of its key.
+#[pyfunction]
+pub fn partition_by(py: Python, parent: &Graph, partitioner: Partitioner) -> PyResult<Graph> {
+    moved(py, "partitionBy", parent, partitioner.0, ByKey(partitioner))
+}
+
+/// The records, dealt out evenly.
+#[pyfunction]
+pub fn repartition(py: Python, parent: &Graph, partitions: u32) -> PyResult<Graph> {
+    moved(
+        py,
+        "repartition",
+        parent,
+        partitions,
+        InTurn { partitions, maps: parent.node.partitions().clone() },
+    )
+}
+
+fn moved(
+    py: Python,
+    name: &'static str,
+    parent: &Graph,
+    partitions: u32,
+    map: impl MapSide,
+) -> PyResult<Graph> {
+    let (dependency, shuffle) = shuffle(name, parent, map);
+    Graph::new(
+        parent.context.bind(py),
+        name,
+        vec![dependency],
+        move |_, _| Ok(Plan::of(partitions)),
+        Moved(shuffle),
+    )
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct ByKey(Partitioner);
+
+impl MapSide for ByKey {
+    fn collect(
+        &self,
+        py: Python,
+        mut records: Cursor,
+        _: u32,
+        worker: &Rc<Worker>,
+    ) -> PyResult<MapOutput> {
+        let placer = self.0.load(py)?;
+        let mut collector = Collector::new(
+            Unordered,
+            CollectorOptions::new(placer.partitions),
+            worker.task.workspace(),
+        );
+        collect_all(py, &mut records, &mut collector, worker, |record, out| {
+            let (key, value) = unpair(&record)?;
+            let partition = placer.place(&key, || portable_hash(&key))?;
+            codec::encode(&pair(key, value)?, &mut out.value).map(|()| partition)
+        })?;
+        collector.finish().in_task()
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct InTurn {
+    partitions: u32,
+    maps: Planned<u32>,
+}
+
+impl MapSide for InTurn {
+    fn collect(
+        &self,
+        py: Python,
+        mut records: Cursor,
+        map: u32,
+        worker: &Rc<Worker>,
+    ) -> PyResult<MapOutput> {
+        // Each task starts elsewhere, so that small ones do not all pick the same partitions.
+        let start = u64::from(map) * u64::from(self.partitions.div_ceil(*self.maps.get()));
+        let mut turns = (start..).map(|turn| (turn % u64::from(self.partitions)) as u32);
+        let mut collector = Collector::new(
+            Unordered,
+            CollectorOptions::new(self.partitions),
+            worker.task.workspace(),
+        );
+        collect_all(py, &mut records, &mut collector, worker, |record, out| {
+            codec::encode(&record, &mut out.value).map(|()| turns.next().expect("turns never end"))
+        })?;
+        collector.finish().in_task()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Moved(ShuffleRef);
+
+impl Op for Moved {
+    fn open(&self, _: Python, partition: u32, worker: &Rc<Worker>) -> PyResult<Cursor> {
+        let slices = worker.task.fetch(&self.0, partition).in_task()?;
+        worker.task.expect(slices.iter().map(Slice::size).sum());
+        Ok(decode_values(
+            Merger::open(Unordered, slices, worker.task.workspace()).in_task()?,
+            worker,
+        ))
+    }
+}

@@ -1,0 +1,172 @@
+//! The user's narrow functions, in one chain.
+
+use std::rc::Rc;
+
+use firesteel_engine::{Plan, Planned, Shared};
+use pyo3::exceptions::PyRuntimeError;
+use pyo3::prelude::*;
+use pyo3::types::{PyIterator, PyList, PyTuple};
+use serde::{Deserialize, Serialize};
+
+use super::{Graph, Op, partitions_of};
+use crate::cursor::{Cursor, from_fn};
+use crate::error::EngineResult;
+use crate::function::{Function, call, call2};
+use crate::value::{Object, pair};
+use crate::worker::Worker;
+
+/// Applies a pickled list of `(kind, function)` to each partition of `parent`.
+#[pyfunction]
+pub fn steps(py: Python, parent: &Graph, steps: Function, barrier: bool) -> PyResult<Graph> {
+    let gang = barrier.then(|| parent.node.partitions().clone());
+    let plan =
+        move |_: &_, parents: &[_]| Ok(Plan { barrier, ..Plan::of(partitions_of(&parents[0])) });
+    Graph::new(
+        parent.context.bind(py),
+        "map",
+        vec![parent.as_parent()],
+        plan,
+        Steps { parent: parent.op.clone(), steps, gang },
+    )
+}
+
+#[derive(Serialize, Deserialize)]
+struct Steps {
+    parent: Shared<dyn Op>,
+    steps: Function,
+    /// How many tasks there are, in a barrier stage.
+    gang: Option<Planned<u32>>,
+}
+
+impl Op for Steps {
+    fn open(&self, py: Python, partition: u32, worker: &Rc<Worker>) -> PyResult<Cursor> {
+        if let Some(gang) = &self.gang {
+            py.import("firesteel._worker")?.call_method1("join_gang", (*gang.get(),))?;
+        }
+        let mut records = self.parent.open(py, partition, worker)?;
+        for step in self.steps.load(py)?.try_iter()? {
+            let (kind, f): (String, Py<PyAny>) = step?.extract()?;
+            records = match &*kind {
+                "same" => records,
+                "map" => map(records, move |record| call(f.bind(record.py()), &record)),
+                "keys" => map(records, |record| item(&record, 0)),
+                "values" => map(records, |record| item(&record, 1)),
+                "keyBy" => {
+                    map(records, move |record| pair(call(f.bind(record.py()), &record)?, record))
+                }
+                "mapValues" => map(records, move |record| {
+                    pair(item(&record, 0)?, call(f.bind(record.py()), &item(&record, 1)?)?)
+                }),
+                "filter" => filter(records, f),
+                "flatMap" => flat_map(records, f, false, worker),
+                "flatMapValues" => flat_map(records, f, true, worker),
+                _ => map_partition(py, records, f.bind(py), partition, worker)?,
+            };
+        }
+        Ok(records)
+    }
+}
+
+/// `record[at]`.
+#[inline(always)]
+fn item<'py>(record: &Object<'py>, at: usize) -> PyResult<Object<'py>> {
+    match record.cast_exact::<PyTuple>() {
+        Ok(tuple) => tuple.get_item(at),
+        Err(_) => record.get_item(at),
+    }
+}
+
+fn map(mut records: Cursor, f: impl Fn(Object) -> PyResult<Object> + 'static) -> Cursor {
+    from_fn(move |py| records(py)?.map(&f).transpose())
+}
+
+fn filter(mut records: Cursor, f: Py<PyAny>) -> Cursor {
+    from_fn(move |py| {
+        while let Some(record) = records(py)? {
+            if call(f.bind(py), &record)?.is_truthy()? {
+                return Ok(Some(record));
+            }
+        }
+        Ok(None)
+    })
+}
+
+/// What a function returned, as it is iterated.
+enum Items {
+    /// The usual case, which needs no iterator object.
+    List(Py<PyList>, usize),
+    Iterator(Py<PyIterator>),
+}
+
+impl Items {
+    #[inline]
+    fn of(iterable: Object) -> PyResult<Self> {
+        Ok(match iterable.cast_into_exact::<PyList>() {
+            Ok(list) => Self::List(list.unbind(), 0),
+            Err(other) => Self::Iterator(other.into_inner().try_iter()?.unbind()),
+        })
+    }
+
+    #[inline(always)]
+    fn next<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Object<'py>>> {
+        match self {
+            Self::List(list, taken) => {
+                *taken += 1;
+                (*taken <= list.bind(py).len())
+                    .then(|| list.bind(py).get_item(*taken - 1))
+                    .transpose()
+            }
+            Self::Iterator(items) => items.bind(py).clone().next().transpose(),
+        }
+    }
+}
+
+fn flat_map(mut records: Cursor, f: Py<PyAny>, by_value: bool, worker: &Rc<Worker>) -> Cursor {
+    let (mut current, worker): (Option<(Option<Py<PyAny>>, Items)>, _) = (None, worker.clone());
+    from_fn(move |py| {
+        loop {
+            if let Some((key, items)) = &mut current
+                && let Some(item) = items.next(py)?
+            {
+                worker.task.workspace().cancel.check().in_task()?;
+                return Ok(Some(match key {
+                    Some(key) => pair(key.bind(py).clone(), item)?,
+                    None => item,
+                }));
+            }
+            current = None;
+            let Some(record) = records(py)? else { return Ok(None) };
+            let (key, argument) = if by_value {
+                (Some(item(&record, 0)?.unbind()), item(&record, 1)?)
+            } else {
+                (None, record)
+            };
+            current = Some((key, Items::of(call(f.bind(py), &argument)?)?));
+        }
+    })
+}
+
+fn map_partition(
+    py: Python,
+    records: Cursor,
+    f: &Object,
+    partition: u32,
+    worker: &Rc<Worker>,
+) -> PyResult<Cursor> {
+    let iterator = worker.iterator(py, records)?.into_any();
+    let result = call2(f, &partition.into_pyobject(py)?.into_any(), &iterator)?;
+    // These two end early if their function raises StopIteration, but give themselves away by going on.
+    let builtins = py.import("builtins")?;
+    let may_resume = result.get_type().is(builtins.getattr("map")?)
+        || result.get_type().is(builtins.getattr("filter")?);
+    let (mut items, worker) = (Items::of(result)?, worker.clone());
+    Ok(from_fn(move |py| {
+        worker.task.workspace().cancel.check().in_task()?;
+        match items.next(py)? {
+            None if may_resume && items.next(py)?.is_some() => {
+                Err(PyRuntimeError::new_err("a function raised StopIteration in mid-partition"))
+            }
+            next => Ok(next),
+        }
+    }))
+}

@@ -1,0 +1,97 @@
+"""Hadoop's names, and the layout of Spark's pickle files."""
+
+from __future__ import annotations
+
+import pickle
+import struct
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import cloudpickle
+
+from firesteel.errors import NeedsJvmError
+
+if TYPE_CHECKING:
+    from firesteel.context import SparkContext
+
+_OLD_NAMES = {
+    "mapreduce.input.fileinputformat.inputdir": "mapred.input.dir",
+    "mapreduce.input.fileinputformat.input.dir.recursive": "mapred.input.dir.recursive",
+    "mapreduce.input.lineinputformat.linespermap": "mapred.line.input.format.linespermap",
+    "mapreduce.job.output.key.class": "mapred.output.key.class",
+    "mapreduce.job.output.value.class": "mapred.output.value.class",
+    "mapreduce.job.outputformat.class": "mapred.output.format.class",
+    "mapreduce.output.fileoutputformat.compress": "mapred.output.compress",
+    "mapreduce.output.fileoutputformat.compress.codec": "mapred.output.compression.codec",
+    "mapreduce.output.fileoutputformat.outputdir": "mapred.output.dir",
+    "mapreduce.output.textoutputformat.separator": "mapred.textoutputformat.separator",
+}
+
+
+class Configuration(dict[str, str]):
+    """What programs reach as `sc._jsc.hadoopConfiguration()`."""
+
+    def hadoopConfiguration(self) -> Configuration:
+        return self
+
+    def set(self, name: str, value: str) -> None:
+        self[name] = value
+
+
+def setting(context: SparkContext, conf: Mapping[str, str] | None, name: str) -> str | None:
+    settings = {**context._jsc, **(conf or {})}
+    return settings.get(name, settings.get(_OLD_NAMES.get(name, name)))
+
+
+def required(context: SparkContext, conf: Mapping[str, str] | None, name: str) -> str:
+    value = setting(context, conf, name)
+    if value is None:
+        raise ValueError(f"the configuration has no {name}")
+    return value
+
+
+def delimiter(context: SparkContext, conf: Mapping[str, str] | None) -> bytes | None:
+    text = setting(context, conf, "textinputformat.record.delimiter")
+    return text.encode() if text else None
+
+
+def short_name(java_class: str) -> str:
+    """The name of one of Hadoop's own classes, without its package."""
+    if not java_class.startswith("org.apache.hadoop."):
+        raise NeedsJvmError(java_class)
+    return java_class.rpartition(".")[2]
+
+
+def refuse_converters(*converters: str | None) -> None:
+    for converter in filter(None, converters):
+        raise NeedsJvmError(converter)
+
+
+# A value in a pickle file is a Java `byte[][]` as ObjectOutputStream writes it, and each `byte[]`
+# is a pickled list of records. The first array of a type has its class; later ones refer to that.
+_OUTER = b"\xac\xed\x00\x05ur\x00\x03[[BK\xfd\x19\x15gg\xdb7\x02\x00\x00xp"
+_FIRST_INNER = b"ur\x00\x02[B\xac\xf3\x17\xf8\x06\x08T\xe0\x02\x00\x00xp"
+_LATER_INNER = b"uq\x00~\x00\x02"
+_LENGTH = struct.Struct(">i")
+
+
+def pickle_batch(records: list[Any]) -> bytes:
+    pickled: bytes = cloudpickle.dumps(records)
+    return _OUTER + _LENGTH.pack(1) + _FIRST_INNER + _LENGTH.pack(len(pickled)) + pickled
+
+
+def unpickle(value: object) -> Iterator[Any]:
+    rest = memoryview(value if isinstance(value, bytearray) else b"")
+
+    def length_after(header: bytes) -> int:
+        nonlocal rest
+        if rest[: len(header)] != header:
+            raise ValueError("this SequenceFile is not a pickle file")
+        length: int = _LENGTH.unpack_from(rest, len(header))[0]
+        rest = rest[len(header) + _LENGTH.size :]
+        return length
+
+    for number in range(length_after(_OUTER)):
+        length = length_after(_LATER_INNER if number else _FIRST_INNER)
+        yield from pickle.loads(rest[:length])
+        rest = rest[length:]

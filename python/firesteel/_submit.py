@@ -1,0 +1,103 @@
+"""`firesteel submit`, with the arguments of `spark-submit`."""
+
+import argparse
+import os
+import re
+import sys
+from pathlib import Path
+from types import ModuleType
+
+from firesteel import conf, install_as_pyspark
+from firesteel._version import SPARK_VERSION
+
+_AS_SETTINGS = {
+    "--master": ("spark.master", "local, local[N], local[*] (the default) or local[N,F]"),
+    "--name": ("spark.app.name", "the application's name"),
+    "--py-files": ("spark.submit.pyFiles", ".py, .zip and .egg files to import from"),
+    "--files": ("spark.files", "files for SparkFiles.get"),
+    "--archives": ("spark.archives", "archives to unpack for SparkFiles.get"),
+    "--memory": ("spark.firesteel.memory", "the budget [default: half of the machine's]"),
+    "--tmp-dir": ("spark.local.dir", "where data goes that does not fit the budget"),
+}
+_WITHOUT_EFFECT = (
+    "--deploy-mode --driver-class-path --driver-cores --driver-java-options --driver-library-path "
+    "--driver-memory --exclude-packages --executor-cores --executor-memory --jars --keytab "
+    "--num-executors --packages --principal --proxy-user --queue --repositories "
+    "--total-executor-cores"
+)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="firesteel submit",
+        description="Runs a PySpark RDD program without a JVM.",
+        epilog="Options that size a JVM or a cluster, such as --driver-memory, have no effect.",
+        allow_abbrev=False,
+    )
+    for option, (setting, description) in _AS_SETTINGS.items():
+        parser.add_argument(option, dest=setting, metavar=option[2:].upper(), help=description)
+    parser.add_argument("--threads", type=int, metavar="N", help="the same as --master local[N]")
+    parser.add_argument("--conf", "-c", action="append", default=[], metavar="KEY=VALUE")
+    parser.add_argument("--properties-file", type=Path, metavar="FILE", help="lines of KEY VALUE")
+    parser.add_argument("--version", action="version", version=f"PySpark API {SPARK_VERSION}")
+    for option in (*_WITHOUT_EFFECT.split(), "--class"):
+        parser.add_argument(option, help=argparse.SUPPRESS)
+    for flag in ("--verbose", "-v", "--quiet", "--supervise", "--load-spark-defaults"):
+        parser.add_argument(flag, action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("program", nargs=argparse.PARSER, metavar="app.py [argument]")
+    return parser
+
+
+def _settings(options: argparse.Namespace) -> dict[str, str]:
+    settings: dict[str, str] = {}
+    if options.properties_file:
+        text = options.properties_file.read_text(encoding="utf-8-sig")
+        settings.update(re.findall(r"(?m)^[ \t]*([^#!\s=:]+)[ \t]*[=:]?[ \t]*(.*?)[ \t]*$", text))
+    for setting in options.conf:
+        key, equals, value = setting.partition("=")
+        if not equals:
+            raise ValueError(f"--conf {setting!r} is not of the form KEY=VALUE")
+        settings[key] = value
+    if options.threads is not None:
+        settings["spark.master"] = f"local[{options.threads}]"
+    settings.update({k: v for k, v in vars(options).items() if k.startswith("spark.") and v})
+    settings.setdefault("spark.app.name", Path(options.program[0]).name)
+    return settings
+
+
+def main(arguments: list[str]) -> int:
+    if os.environ.get("PYTHONHASHSEED") != "0":
+        # As under spark-submit, the driver hashes strings as the workers do.
+        os.execve(sys.executable, sys.orig_argv, {**os.environ, "PYTHONHASHSEED": "0"})
+    options = _parser().parse_args(arguments)
+    program = Path(options.program[0])
+    try:
+        if vars(options)["class"] or program.suffix in (".jar", ".R"):
+            raise ValueError("only Python programs can run without a JVM")
+        conf.system_properties.update(_settings(options))
+        source = program.read_bytes()
+    except (OSError, ValueError) as error:
+        print(f"firesteel: {error}", file=sys.stderr)
+        return 1
+
+    install_as_pyspark()
+    imports = [
+        Path(name).absolute() for name in conf.listed(conf.SparkConf(), "spark.submit.pyFiles")
+    ]
+    folders = [path.parent if path.suffix == ".py" else path for path in imports]
+    sys.path[:1] = map(str, [program.resolve().parent, *folders])
+    sys.argv[:] = options.program
+    return _run_as_main(source, str(program.absolute()))
+
+
+def _run_as_main(source: bytes, path: str) -> int:
+    module = sys.modules["__main__"] = ModuleType("__main__")
+    module.__file__ = path
+    try:
+        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    except Exception as error:
+        # The report starts at the program's own first frame.
+        frames = error.__traceback__ and error.__traceback__.tb_next
+        sys.excepthook(type(error), error.with_traceback(frames), frames)
+        return 1
+    return 0

@@ -1,0 +1,106 @@
+"""The template process, and the start and end of each task in a worker."""
+
+import importlib
+import os
+import pickle
+import socket
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from firesteel import _alias, _native, _pickling, accumulators, broadcast, files
+from firesteel.taskcontext import BarrierTaskContext, TaskContext
+
+_PACKAGE = Path(__file__).parent
+_FORK = 0
+
+
+class Settings(NamedTuple):
+    """What a worker takes over from the driver for each job."""
+
+    path: list[str]
+    cwd: Path
+    scratch: Path
+    files_added: int
+    as_pyspark: bool
+    properties: dict[str, str]
+
+
+_applied: Settings | None = None
+
+
+def template(environment: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+    """The command and the extra environment that start a template process."""
+    code = (
+        "import sys; sys.path[:] = [*filter(None, sys.path), sys.argv.pop()];"
+        "from firesteel._worker import run_template; run_template()"
+    )
+    return [sys.executable, "-c", code, str(_PACKAGE.parent)], {
+        **environment,
+        "PYTHONHASHSEED": "0",
+    }
+
+
+def run_template() -> None:
+    """Forks a worker, or reaps one, for each request of the driver."""
+    driver = socket.socket(fileno=0)
+    # Standard output is for the driver's results.
+    os.dup2(2, 1)
+    while True:
+        request, channels, _, _ = socket.recv_fds(driver, 4, 1)
+        if not request:
+            os._exit(0)
+        worker = int.from_bytes(request, "little")
+        answer = _fork(driver, channels[0]) if worker == _FORK else os.waitpid(worker, 0)[1]
+        driver.sendall(answer.to_bytes(4, "little"))
+
+
+def _fork(driver: socket.socket, channel: int) -> int:
+    worker = os.fork()
+    if worker == 0:
+        try:
+            os.setpgid(0, 0)
+            os.dup2(channel, driver.detach())
+            os.close(channel)
+            _native.serve()
+        finally:
+            os._exit(1)
+    os.close(channel)
+    return worker
+
+
+def begin_task(pickled_settings: bytes, task: _native.RunningTask) -> None:
+    global _applied
+    settings: Settings = pickle.loads(pickled_settings)
+    if settings != _applied:
+        _applied = settings
+        sys.path[:] = settings.path
+        os.chdir(settings.cwd)
+        importlib.invalidate_caches()
+        files.use_scratch(settings.scratch)
+        _pickling.use_scratch(settings.scratch)
+        if settings.as_pyspark:
+            _alias.install_as_pyspark()
+    TaskContext._current = TaskContext(_task=task, _properties=settings.properties)
+
+
+def join_gang(size: int) -> None:
+    TaskContext._current = BarrierTaskContext(**{**vars(TaskContext._current), "_size": size})
+
+
+def end_task() -> None:
+    TaskContext._current = None
+    accumulators.forget_task()
+    broadcast.forget_task()
+    sys.stdout.flush()
+    sys.stderr.flush()
+
+
+def describe(error: BaseException) -> str:
+    """The traceback of a task's exception, without this package's frames."""
+    import traceback
+
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [f for f in report.stack if not Path(f.filename).is_relative_to(_PACKAGE)]
+    return "".join(report.format()).rstrip()

@@ -1,0 +1,73 @@
+"""Exceptions, under the names that PySpark programs catch."""
+
+from typing import Any, NoReturn
+
+
+class Py4JError(Exception):
+    """The base of the engine's errors. No Java is involved."""
+
+
+class Py4JJavaError(Py4JError):
+    """A job failed. The message starts with the task's own traceback, if it has one."""
+
+    @property
+    def java_exception(self) -> "Py4JJavaError":
+        return self
+
+    def getMessage(self) -> str:
+        return str(self)
+
+    toString = getMessage
+
+
+class PySparkException(Exception):
+    """The base of the errors for a wrong use of the API."""
+
+
+class PySparkRuntimeError(PySparkException, RuntimeError):
+    """Something was used at a time or in a place where it cannot be."""
+
+
+class PySparkValueError(PySparkException, ValueError):
+    """An argument has a wrong value."""
+
+
+class PySparkTypeError(PySparkException, TypeError):
+    """An argument has a wrong type."""
+
+
+class AnalysisException(PySparkException):
+    """For programs that catch it. Nothing raises it, since there is no SQL."""
+
+
+class NeedsJvmError(PySparkException, NotImplementedError):
+    """The program used a part of Spark that Firesteel does not have."""
+
+    def __init__(self, feature: str) -> None:
+        super().__init__(feature)
+
+    def __str__(self) -> str:
+        return (
+            f"{self.args[0]} needs Spark SQL or the JVM, and Firesteel runs only the RDD API. "
+            "Use RDD operations, hand the rows to Polars, DuckDB or pandas, as in "
+            "polars.DataFrame(rdd.collect()), or run this program on Spark."
+        )
+
+
+class NeedsJvmAttribute(NeedsJvmError, AttributeError):
+    """The same for an attribute, so that `hasattr` and notebooks can probe for one."""
+
+
+class _Refusing(type):
+    def __call__(cls, *args: Any, **kwargs: Any) -> NoReturn:
+        raise NeedsJvmError(cls.__qualname__)
+
+    def __getattr__(cls, name: str) -> NoReturn:
+        raise NeedsJvmAttribute(f"{cls.__qualname__}.{name}")
+
+
+def placeholder(module: str, name: str) -> Any:
+    """What importing `name` gives if it needs the JVM. It fails when it is used."""
+    if name.startswith("_"):
+        raise AttributeError(name)
+    return _Refusing(name, (), {"__qualname__": f"{module}.{name}"})

@@ -1,0 +1,62 @@
+"""Files that a program adds for its tasks."""
+
+from pathlib import Path
+
+from firesteel.errors import PySparkRuntimeError
+
+_root: Path | None = None
+
+
+class SparkFiles:
+    """Finds what `addFile`, `addPyFile` and `addArchive` have added, on the driver or in a task."""
+
+    @classmethod
+    def get(cls, filename: str) -> str:
+        return str(Path(cls.getRootDirectory(), filename))
+
+    @classmethod
+    def getRootDirectory(cls) -> str:
+        if _root is None:
+            raise PySparkRuntimeError("SparkFiles needs a SparkContext")
+        return str(_root)
+
+
+def use_scratch(scratch: Path) -> None:
+    global _root
+    _root = scratch / "files"
+    _root.mkdir(exist_ok=True)
+
+
+def local(location: str) -> Path:
+    """The path that a `file:` address or a plain path names."""
+    if "://" in location and not location.startswith("file:"):
+        raise ValueError(f"only local files can be used here, not {location!r}")
+    return Path(location.removeprefix("file://").removeprefix("file:")).absolute()
+
+
+def add(source: Path, recursive: bool) -> Path:
+    """Copies a file or a folder for the tasks, and gives the copy."""
+    import shutil
+
+    copy = Path(SparkFiles.get(source.name))
+    if not source.is_dir():
+        shutil.copy(source, copy)
+    elif recursive:
+        shutil.copytree(source, copy, dirs_exist_ok=True)
+    else:
+        raise IsADirectoryError(f"{source} is a folder: add it with recursive=True")
+    return copy
+
+
+def unpack(archive: Path, name: str) -> None:
+    """Unpacks an archive into the folder `name`. Nothing can land outside that."""
+    import shutil
+    import tarfile
+    import zipfile
+
+    folder = SparkFiles.get(Path(name).name)
+    if zipfile.is_zipfile(archive):
+        shutil.unpack_archive(archive, folder, "zip")
+    else:
+        with tarfile.open(archive) as members:
+            members.extractall(folder, filter="data")

@@ -1,0 +1,180 @@
+"""`SparkSession`, as the way to a `SparkContext` and to text files."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, ClassVar, NoReturn
+
+from firesteel import _sources
+from firesteel._native import Format, Partitioning
+from firesteel.conf import SparkConf
+from firesteel.context import SparkContext
+from firesteel.errors import NeedsJvmAttribute, NeedsJvmError
+from firesteel.rdd import RDD
+from firesteel.sql.types import Row, rows_of_one
+
+_UNSET: Any = object()
+
+
+class _WithoutSql:
+    def __getattr__(self, name: str) -> NoReturn:
+        raise NeedsJvmAttribute(f"{type(self).__name__}.{name}")
+
+
+def _text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+class DataFrame(_WithoutSql):
+    """Rows that were read from files. Its use is its `rdd`."""
+
+    def __init__(self, rdd: RDD[Row]) -> None:
+        self.rdd = rdd
+
+    def count(self) -> int:
+        return self.rdd.count()
+
+    def collect(self) -> list[Row]:
+        return self.rdd.collect()
+
+    def take(self, num: int) -> list[Row]:
+        return self.rdd.take(num)
+
+    def cache(self) -> DataFrame:
+        self.rdd.cache()
+        return self
+
+
+class DataFrameReader(_WithoutSql):
+    def __init__(self, context: SparkContext) -> None:
+        self._context = context
+
+    def text(
+        self,
+        paths: _sources.Location | list[str],
+        wholetext: bool = False,
+        lineSep: str | None = None,
+        recursiveFileLookup: bool | str | None = None,
+        **options: object,
+    ) -> DataFrame:
+        """A row with the field `value` for each line, or for each file."""
+        for option in options:
+            raise NeedsJvmError(f"The option {option}")
+        names = paths if isinstance(paths, list) else [os.fspath(paths)]
+        conf = {"mapreduce.input.fileinputformat.input.dir.recursive": _text(recursiveFileLookup)}
+        read, cores = partial(_sources.read, self._context, names), self._context.defaultParallelism
+        if wholetext:
+            lines = read(
+                Format.Whole(decompress=True, unicode=True), Partitioning.Groups(cores), conf
+            ).values()
+        else:
+            format = Format.Lines(
+                lineSep.encode() if lineSep else None, unicode=True, offsets=False
+            )
+            lines = read(format, Partitioning.Packed(cores), conf)
+        return DataFrame(lines.mapPartitions(partial(rows_of_one, "value")))
+
+
+class RuntimeConfig:
+    def __init__(self, settings: Mapping[str, str]) -> None:
+        self._settings = dict(settings)
+
+    def get(self, key: str, default: str | None = _UNSET) -> str | None:
+        return self._settings[key] if default is _UNSET else self._settings.get(key, default)
+
+    def set(self, key: str, value: object) -> None:
+        self._settings[key] = _text(value)
+
+    def unset(self, key: str) -> None:
+        self._settings.pop(key, None)
+
+
+class Builder:
+    """Gathers settings for `getOrCreate`."""
+
+    def __init__(self) -> None:
+        self._settings: dict[str, str] = {}
+
+    def __get__(self, instance: object, owner: type) -> Builder:
+        return Builder()
+
+    def config(
+        self,
+        key: str | None = None,
+        value: object = None,
+        conf: SparkConf | None = None,
+        *,
+        map: Mapping[str, object] | None = None,
+    ) -> Builder:
+        given = {
+            **dict(conf.getAll() if conf else ()),
+            **(map or {}),
+            **({key: value} if key else {}),
+        }
+        self._settings.update((name, _text(setting)) for name, setting in given.items())
+        return self
+
+    def master(self, master: str) -> Builder:
+        return self.config("spark.master", master)
+
+    def appName(self, name: str) -> Builder:
+        return self.config("spark.app.name", name)
+
+    def enableHiveSupport(self) -> Builder:
+        return self
+
+    def remote(self, url: str) -> NoReturn:
+        raise NeedsJvmError("Spark Connect")
+
+    def getOrCreate(self) -> SparkSession:
+        """The running session, or a new one."""
+        with SparkContext._lock:
+            conf = SparkConf().setAll(self._settings.items())
+            session = SparkSession.getActiveSession() or SparkSession(
+                SparkContext.getOrCreate(conf)
+            )
+        session.conf._settings.update(self._settings)
+        return session
+
+
+class SparkSession(_WithoutSql):
+    Builder = Builder
+    builder = Builder()
+    _latest: ClassVar[SparkSession | None] = None
+
+    def __init__(self, sparkContext: SparkContext) -> None:
+        self.sparkContext = self._sc = sparkContext
+        self.version = sparkContext.version
+        self.conf = RuntimeConfig(dict(sparkContext.getConf().getAll()))
+        self.read = DataFrameReader(sparkContext)
+        SparkSession._latest = self
+
+    @classmethod
+    def getActiveSession(cls) -> SparkSession | None:
+        latest = SparkSession._latest
+        return latest if latest and latest._sc is SparkContext._active_spark_context else None
+
+    def stop(self) -> None:
+        self.sparkContext.stop()
+
+    def __enter__(self) -> SparkSession:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+
+
+class SQLContext(_WithoutSql):
+    def __init__(
+        self, sparkContext: SparkContext, sparkSession: SparkSession | None = None
+    ) -> None:
+        self.sparkSession = (
+            sparkSession or SparkSession.getActiveSession() or SparkSession(sparkContext)
+        )
+        self.read = self.sparkSession.read
+
+    @classmethod
+    def getOrCreate(cls, sc: SparkContext) -> SQLContext:
+        return cls(sc)
