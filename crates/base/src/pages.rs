@@ -36,7 +36,7 @@ impl<T> Pages<T> {
         Ok(match map_for::<T>(len)? {
             // SAFETY: a new mapping is all zeros, which is a valid `T`.
             Some(mapping) => unsafe { Self::mapped(mapping, len) },
-            None => Self::boxed((0..len).map(|_| T::zeroed()).collect()),
+            None => Self::boxed(bytemuck::zeroed_slice_box(len)),
         })
     }
 

@@ -79,16 +79,19 @@ impl Scratch {
     /// Moves in a file that another process has [disowned](ScratchFile::disown).
     pub fn adopt(self: &Arc<Self>, path: &Path, suffix: &str) -> Result<ScratchFile> {
         let named = self.name(suffix)?;
-        fs::rename(path, &named.path).map_err(|error| {
-            Error::new(ErrorKind::Damaged, format_args!("cannot move {path:?}: {error}"))
-        })?;
-        Ok(named)
+        move_file(path, &named.path).map(|()| named)
     }
 
     fn name(self: &Arc<Self>, suffix: &str) -> Result<ScratchFile> {
         let path = self.dir()?.join(format!("{}.{suffix}", self.files_made.fetch_add(1, Relaxed)));
         Ok(ScratchFile { path, owned: true.into(), scratch: self.clone() })
     }
+}
+
+fn move_file(from: &Path, to: &Path) -> Result<()> {
+    fs::rename(from, to).map_err(|error| {
+        Error::new(ErrorKind::Damaged, format_args!("cannot move {from:?}: {error}"))
+    })
 }
 
 /// A file in a [`Scratch`] folder, deleted when this is dropped.
@@ -114,7 +117,7 @@ impl ScratchFile {
     /// Replaces the last part of the file's name.
     pub fn rename(&mut self, suffix: &str) -> Result<()> {
         let renamed = self.path.with_extension(suffix);
-        fs::rename(&self.path, &renamed).cannot("rename", &self.path)?;
+        move_file(&self.path, &renamed)?;
         self.path = renamed;
         Ok(())
     }

@@ -155,7 +155,7 @@ impl NodeStore {
         self.evict_for(key.rdd).map(|()| None)
     }
 
-    /// Keeps a partition, unless another task was quicker, and gives it back if it is kept.
+    /// Keeps a partition, unless another task was quicker, and gives it back with whether it is kept.
     pub fn cache(
         &self,
         attempt: AttemptId,
@@ -163,7 +163,7 @@ impl NodeStore {
         level: StorageLevel,
         run: Arc<Run>,
         additions: Additions,
-    ) -> Slice {
+    ) -> (Slice, bool) {
         let mut contents = lock(&self.contents);
         contents.clock += 1;
         let now = contents.clock;
@@ -171,15 +171,15 @@ impl NodeStore {
         cache.last_used = now;
         let kept = attempt >= cache.first_writer
             && (level != StorageLevel::MemoryOnly || run.path().is_none());
-        self.mailbox.send(Message::BlockComputed { attempt, key, kept, additions });
         if !kept {
-            return run.partition(0);
+            return (run.partition(0), false);
         }
+        self.mailbox.send(Message::BlockCached { attempt, key, additions });
         let (run, _) = cache.blocks.entry(key.partition).or_insert((run, level));
         if run.path().is_none() {
             cache.in_memory.insert(key.partition);
         }
-        cached_slice(key, run)
+        (cached_slice(key, run), true)
     }
 
     /// Frees half of the kept memory, from the RDDs that were used longest ago. An RDD's own blocks

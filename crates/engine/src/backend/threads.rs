@@ -168,7 +168,7 @@ impl Host for SameProcess {
         level: StorageLevel,
         run: Arc<Run>,
         additions: Additions,
-    ) -> Result<Slice> {
+    ) -> Result<(Slice, bool)> {
         Ok(self.executor.store.cache(self.attempt, key, level, run, additions))
     }
 

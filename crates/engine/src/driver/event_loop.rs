@@ -14,7 +14,7 @@ use firesteel_scheduler::{
 use super::tally::Ledger;
 use super::waiter::News;
 use super::{History, JobScope, Message, StageProgress};
-use crate::accumulator::{self, Additions};
+use crate::accumulator;
 use crate::backend::{Backend, Launch, Success, THIS_NODE};
 use crate::store::{CacheKey, StoreUpdate};
 use crate::work::StageCode;
@@ -40,8 +40,6 @@ struct Stage {
 
 struct Running {
     task: scheduler::Task,
-    /// From blocks that it computed but that are not kept, and so count as its own work.
-    additions: Additions,
     /// A killed attempt may still add blocks. Its RDDs must be dropped after that, or they stay.
     _lineage: Arc<Node>,
 }
@@ -112,18 +110,12 @@ impl EventLoop {
             Message::Submit(spec, job) => self.on_submit(*spec, *job),
             Message::Event(event) => self.events.push_back(event),
             Message::TaskEnded { attempt, outcome } => self.on_task_ended(attempt, outcome),
-            Message::BlockComputed { attempt, key, kept, additions } => {
-                let CacheKey { rdd, partition } = key;
-                let Some(running) = self.running.get_mut(&attempt) else { return Ok(()) };
-                if kept {
-                    let job = running.task.job;
-                    self.events.push_back(Event::BlockCached { attempt, rdd, partition });
-                    if !self.ledger.is_repair(&running.task) {
-                        let counted = self.ledger.count_block(key, &additions);
-                        self.fail_on(counted, job);
-                    }
-                } else {
-                    running.additions.extend(additions);
+            Message::BlockCached { attempt, key: key @ CacheKey { rdd, partition }, additions } => {
+                let Some(&Running { task, .. }) = self.running.get(&attempt) else { return Ok(()) };
+                self.events.push_back(Event::BlockCached { attempt, rdd, partition });
+                if !self.ledger.is_repair(&task) {
+                    let counted = self.ledger.count_block(key, &additions);
+                    self.fail_on(counted, task.job);
                 }
             }
             Message::BlockEvicted(CacheKey { rdd, partition }) => {
@@ -168,12 +160,11 @@ impl EventLoop {
     fn on_task_ended(&mut self, attempt: AttemptId, outcome: Result<Success>) {
         let running =
             self.running.remove(&attempt).filter(|_| self.scheduler.task(attempt).is_some());
-        let Some(Running { task, additions, .. }) = running else {
+        let Some(Running { task, .. }) = running else {
             return self.backend.update_stores(StoreUpdate::Discard(attempt));
         };
         match outcome {
-            Ok(mut success) => {
-                success.tallies.additions.extend(additions);
+            Ok(success) => {
                 self.events.push_back(Event::TaskSucceeded { attempt, digest: success.digest });
                 self.undecided.insert(attempt, (task, success));
             }
@@ -205,7 +196,7 @@ impl EventLoop {
         match action {
             Action::Launch(task) => {
                 let Job { scope, lineage, .. } = &self.jobs[&task.job];
-                let running = Running { task, additions: Vec::new(), _lineage: lineage.clone() };
+                let running = Running { task, _lineage: lineage.clone() };
                 self.running.insert(task.attempt, running);
                 let code = self.stages[&task.stage].code.clone();
                 self.backend.launch(Launch { task, code, properties: scope.properties.clone() });

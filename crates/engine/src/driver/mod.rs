@@ -34,10 +34,9 @@ pub(crate) enum Message {
         attempt: AttemptId,
         outcome: Result<Success>,
     },
-    BlockComputed {
+    BlockCached {
         attempt: AttemptId,
         key: CacheKey,
-        kept: bool,
         additions: Additions,
     },
     BlockEvicted(CacheKey),

@@ -60,8 +60,8 @@ struct Packing {
 
 thread_local! {
     static PACKING: RefCell<Option<Packing>> = const { RefCell::new(None) };
-    /// The shared values that this executor has been sent.
-    static RECEIVED: RefCell<HashMap<u64, Box<dyn Any>>> = RefCell::default();
+    /// The shared values that this executor has been sent. None comes twice, so failures stay too.
+    static RECEIVED: RefCell<HashMap<u64, Result<Box<dyn Any>>>> = RefCell::default();
 }
 
 /// Each process loads the binary elsewhere, so addresses are counted from this one.
@@ -129,17 +129,20 @@ pub(crate) fn manifest(
 ///
 /// Its parts must have been received. It must come from the same build, which is why only the
 /// channel that a driver gave to its own child is read for parcels.
-pub(crate) fn receive(parcel: &Parcel) -> Result<()> {
+pub(crate) fn receive(parcel: &Parcel) {
     // SAFETY: the sender took this offset from an `Unpack` in the same binary.
     let unpack =
         unsafe { std::mem::transmute::<usize, Unpack>(origin().wrapping_add(parcel.unpack)) };
-    let value = unpack(parcel.id, &parcel.bytes)?;
+    let value = unpack(parcel.id, &parcel.bytes);
     RECEIVED.with_borrow_mut(|received| received.insert(parcel.id, value));
-    Ok(())
 }
 
-pub(crate) fn received<D: ?Sized + Send + Sync + 'static>(id: u64) -> Option<Shared<D>> {
-    RECEIVED.with_borrow(|received| received.get(&id)?.downcast_ref().cloned())
+pub(crate) fn received<D: ?Sized + Send + Sync + 'static>(id: u64) -> Result<Shared<D>> {
+    RECEIVED.with_borrow(|received| {
+        let value = received.get(&id).map(Result::as_ref).transpose().map_err(Error::clone)?;
+        let value = value.and_then(|value| value.downcast_ref().cloned());
+        value.ok_or_else(|| Error::invalid("a shared value was not sent to this executor"))
+    })
 }
 
 pub(crate) fn forget(id: u64) {

@@ -5,8 +5,8 @@ use std::cell::{Cell, RefCell};
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
 
-use firesteel_base::{Error, Result, catch};
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
+use firesteel_base::{Error, Result, catch, raise};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 
 use super::{Cargo, PACKING, Packed, Shippable};
 use crate::lineage::next_id;
@@ -148,7 +148,7 @@ impl<D: ?Sized + Send + Sync + 'static> Serialize for Shared<D> {
 
 impl<'de, D: ?Sized + Send + Sync + 'static> Deserialize<'de> for Shared<D> {
     fn deserialize<De: Deserializer<'de>>(from: De) -> Result<Self, De::Error> {
-        super::received(u64::deserialize(from)?)
-            .ok_or_else(|| de::Error::custom("a shared value was not sent"))
+        // Postcard's errors have no room for a message.
+        Ok(super::received(u64::deserialize(from)?).unwrap_or_else(|error| raise(error)))
     }
 }

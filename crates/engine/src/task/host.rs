@@ -18,13 +18,14 @@ pub(crate) trait Host {
 
     fn cached(&self, key: CacheKey) -> Result<Option<Slice>>;
 
+    /// Gives the block back, and says whether the store keeps it.
     fn cache(
         &self,
         key: CacheKey,
         level: StorageLevel,
         run: Arc<Run>,
         additions: Additions,
-    ) -> Result<Slice>;
+    ) -> Result<(Slice, bool)>;
 
     /// Waits for the whole gang, or until the attempt is cancelled.
     fn barrier(&self, round: u32, message: Option<Vec<u8>>) -> Result<Vec<Vec<u8>>>;

@@ -56,6 +56,8 @@ pub struct Task {
     max_record: usize,
     status: Status,
     counters: TaskCounters,
+    /// What was added for blocks that are not kept. It counts with whatever they went into.
+    unkept: RefCell<Additions>,
     barriers_passed: Cell<u32>,
     files: RefCell<Vec<PathBuf>>,
     position: Cell<InputPosition>,
@@ -83,6 +85,7 @@ impl Task {
             max_record,
             status,
             counters: TaskCounters::default(),
+            unkept: RefCell::default(),
             barriers_passed: Cell::new(0),
             files: RefCell::default(),
             position: Cell::default(),
@@ -97,11 +100,12 @@ impl Task {
     pub(crate) fn run(self: Rc<Self>, code: &StageCode) -> Result<(Output, Tallies)> {
         self.workspace.cancel.check()?;
         let partition = self.info.partition;
-        let (output, additions) = collect_additions(|| match code {
+        let (output, mut additions) = collect_additions(|| match code {
             StageCode::Map(code) => code.run_map(partition, &self).map(Output::Map),
             StageCode::Result(code) => code.run_result(partition, &self).map(Output::Result),
         })
         .map_err(|error| self.locate(error))?;
+        additions.extend(self.unkept.take());
         Ok((output, Tallies { counters: self.counters.totals(), additions }))
     }
 
@@ -181,8 +185,14 @@ impl Task {
         if let Some(block) = self.host.cached(key)? {
             return Ok(block);
         }
-        let (run, additions) = collect_additions(compute)?;
-        self.host.cache(key, level, run, additions)
+        let outer = self.unkept.take();
+        let (run, mut additions) = collect_additions(compute)?;
+        additions.extend(self.unkept.replace(outer));
+        let (block, kept) = self.host.cache(key, level, run, additions.clone())?;
+        if !kept {
+            self.unkept.borrow_mut().extend(additions);
+        }
+        Ok(block)
     }
 
     /// Waits until every task of this barrier stage has come here, and gives their messages.

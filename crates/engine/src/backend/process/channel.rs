@@ -45,8 +45,8 @@ impl Hello {
 pub enum ToExecutor {
     Launch(Assignment),
     Cancel(AttemptId),
-    /// The answer to the attempt's one open request.
-    Slices(AttemptId, Result<Vec<SliceParcel>>),
+    /// The answer to the attempt's one open request, and whether the store keeps those slices.
+    Slices(AttemptId, Result<(Vec<SliceParcel>, bool)>),
     Released(AttemptId, Vec<Vec<u8>>),
 }
 

@@ -194,12 +194,15 @@ impl Child {
         let attempt = running.attempt;
         let slices = match message {
             FromExecutor::Fetch { shuffle, maps, partitions } => {
-                store.fetch(shuffle, maps, partitions)
+                store.fetch(shuffle, maps, partitions).map(|slices| (slices, true))
             }
-            FromExecutor::Cached(key) => store.cached(key).map(Vec::from_iter),
+            FromExecutor::Cached(key) => {
+                store.cached(key).map(|block| (Vec::from_iter(block), true))
+            }
             FromExecutor::Cache { key, level, run, additions } => run
                 .adopt(&store.workspace)
-                .map(|run| vec![store.cache(attempt, key, level, run, additions)]),
+                .map(|run| store.cache(attempt, key, level, run, additions))
+                .map(|(block, kept)| (vec![block], kept)),
             FromExecutor::Heartbeat(_) => unreachable!("handled above"),
             FromExecutor::Entering(file) => {
                 running.input = Some(file.into());
@@ -216,10 +219,10 @@ impl Child {
                 return Ok(());
             }
         };
-        let parcels = slices.map(|slices| {
+        let parcels = slices.map(|(slices, kept)| {
             let parcels = slices.iter().map(SliceParcel::of).collect();
             running.lent.extend(slices);
-            parcels
+            (parcels, kept)
         });
         Ok(channel::send(&self.socket, &ToExecutor::Slices(attempt, parcels))?)
     }

@@ -132,13 +132,11 @@ impl Executor {
     ) -> Result<(OutputParcel, Tallies)> {
         let Assignment { task, properties, code, parcels, dropped } = assignment;
         dropped.into_iter().for_each(ship::forget);
-        // None is sent again, so one that cannot be decoded must not cost later jobs the others.
-        parcels.iter().map(|parcel| catch(|| ship::receive(parcel))).fold(Ok(()), Result::and)?;
+        parcels.into_iter().for_each(|parcel| ship::receive(&parcel));
         let code = match task.kind {
             TaskKind::Map(_) => ship::received(code).map(StageCode::Map),
             TaskKind::Result => ship::received(code).map(StageCode::Result),
-        };
-        let code = code.ok_or_else(|| Error::invalid("an executor could not decode this stage"))?;
+        }?;
 
         let status = Status::default();
         *lock(&self.status) = status.clone();
@@ -193,21 +191,23 @@ impl Parent {
         Err(Error::cancelled())
     }
 
-    fn ask_for_slices(&self, request: &FromExecutor) -> Result<Vec<Slice>> {
+    fn ask_for_slices(&self, request: &FromExecutor) -> Result<(Vec<Slice>, bool)> {
         let ToExecutor::Slices(_, slices) = self.ask(request)? else {
             unreachable!("the store answers with slices")
         };
-        slices?.into_iter().map(|slice| slice.open(&self.workspace)).collect()
+        let (slices, kept) = slices?;
+        let slices = slices.into_iter().map(|slice| slice.open(&self.workspace));
+        Ok((slices.collect::<Result<_>>()?, kept))
     }
 }
 
 impl Host for Parent {
     fn fetch(&self, shuffle: ShuffleId, maps: u32, partitions: Range<u32>) -> Result<Vec<Slice>> {
-        self.ask_for_slices(&FromExecutor::Fetch { shuffle, maps, partitions })
+        Ok(self.ask_for_slices(&FromExecutor::Fetch { shuffle, maps, partitions })?.0)
     }
 
     fn cached(&self, key: CacheKey) -> Result<Option<Slice>> {
-        Ok(self.ask_for_slices(&FromExecutor::Cached(key))?.pop())
+        Ok(self.ask_for_slices(&FromExecutor::Cached(key))?.0.pop())
     }
 
     fn cache(
@@ -216,11 +216,13 @@ impl Host for Parent {
         level: StorageLevel,
         run: Arc<Run>,
         additions: Additions,
-    ) -> Result<Slice> {
+    ) -> Result<(Slice, bool)> {
         // A large block reaches the node as a file however much memory there is, and is kept so.
         let level = if run.path().is_some() { StorageLevel::DiskOnly } else { level };
         let run = RunParcel::of(&run);
-        Ok(self.ask_for_slices(&FromExecutor::Cache { key, level, run, additions })?.remove(0))
+        let (mut slices, kept) =
+            self.ask_for_slices(&FromExecutor::Cache { key, level, run, additions })?;
+        Ok((slices.remove(0), kept))
     }
 
     fn barrier(&self, round: u32, message: Option<Vec<u8>>) -> Result<Vec<Vec<u8>>> {
