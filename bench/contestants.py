@@ -1,13 +1,24 @@
 """The engines under test. Each function gives the command by which one of them does a task."""
 
+import platform
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.toolchain import PEERS, jar_version, java_jobs, output_of, release_example, spark_home
+from bench.toolchain import (
+    PEERS,
+    jar_version,
+    java_jobs,
+    output_of,
+    python_package,
+    release_example,
+    spark_home,
+)
 
 Command = list[str | Path]
+
+RDD_JOBS = PEERS / "rdd_jobs.py"
 
 # Splits as large as on HDFS, and a sort buffer that spills one of them once or twice.
 HADOOP_SPLIT_BYTES = 128 << 20
@@ -69,6 +80,29 @@ def streaming(mapper: str, reducer: str) -> Contestant:
     return Contestant("firesteel", command, lambda: "")
 
 
+def submit(task: str) -> Contestant:
+    def command(job: Job) -> Command:
+        options = (f"--master=local[{job.threads}]", f"--tmp-dir={job.tmp}")
+        return [python_package(), "submit", *options, RDD_JOBS, task, job.input, job.output]
+
+    return Contestant("firesteel", command, lambda: "")
+
+
+def pyspark(task: str) -> Contestant:
+    def command(job: Job) -> Command:
+        python = f"spark.pyspark.python={sys.executable}"
+        return [*spark_submit(job), "--conf", python, RDD_JOBS, task, job.input, job.output]
+
+    return Contestant("pyspark", command, lambda: jar_version("spark-core"), runs_once=True)
+
+
+def plain_loop(task: str) -> Contestant:
+    def command(job: Job) -> Command:
+        return [sys.executable, PEERS / "loop_jobs.py", task, job.input, job.output]
+
+    return Contestant("python", command, platform.python_version)
+
+
 def shell_pipeline(mapper: str, reducer: str) -> Contestant:
     def command(job: Job) -> Command:
         script = f'{mapper} < "$1" | LC_ALL=C sort --parallel="$2" -T "$3" | {reducer} > "$4"'
@@ -108,14 +142,25 @@ def gnu_sort() -> Contestant:
     return Contestant("gnu-sort", command, lambda: output_of("sort", "--version").split()[3])
 
 
+def spark_submit(job: Job) -> Command:
+    return [
+        *("env", "SPARK_LOCAL_IP=127.0.0.1", f"SPARK_HOME={spark_home()}"),
+        *(spark_home() / "bin" / "spark-submit", "--master", f"local[{job.threads}]"),
+        *("--driver-memory", f"{2 * job.threads}g", "--conf", "spark.ui.enabled=false"),
+        *("--conf", f"spark.local.dir={job.tmp}", "--driver-java-options=-XX:+UseParallelGC"),
+    ]
+
+
 def spark(task: str) -> Contestant:
     def command(job: Job) -> Command:
         return [
-            *("env", "SPARK_LOCAL_IP=127.0.0.1", f"SPARK_HOME={spark_home()}"),
-            *(spark_home() / "bin" / "spark-submit", "--master", f"local[{job.threads}]"),
-            *("--driver-memory", f"{2 * job.threads}g", "--conf", "spark.ui.enabled=false"),
-            *("--conf", f"spark.local.dir={job.tmp}", "--driver-java-options=-XX:+UseParallelGC"),
-            *("--class", "SparkJobs", java_jobs(), task, job.input, job.output),
+            *spark_submit(job),
+            "--class",
+            "SparkJobs",
+            java_jobs(),
+            task,
+            job.input,
+            job.output,
         ]
 
     return Contestant("spark", command, lambda: jar_version("spark-core"), runs_once=True)

@@ -71,10 +71,31 @@ def urls(rng: Generator) -> Iterator[bytes]:
         yield b"".join(b"%s/%s-%s.html?id=%d\n" % page for page in zip(*names, ids, strict=True))
 
 
+def orders(rng: Generator) -> Iterator[bytes]:
+    """Lines of `user,item,cents`, for 200,000 users and 10,000 items with Zipf frequencies."""
+    items = vocabulary(rng, 10_000)
+    while True:
+        users = rng.integers(200_000, size=LINES_PER_BLOCK).tolist()
+        picks = zipf(rng, len(items), LINES_PER_BLOCK).tolist()
+        prices = rng.integers(100, 100_000, LINES_PER_BLOCK).tolist()
+        rows = zip(users, picks, prices, strict=True)
+        yield b"".join(b"user-%06d,%s,%d\n" % (user, items[i], cents) for user, i, cents in rows)
+
+
+def edges(rng: Generator) -> Iterator[bytes]:
+    """Links between 100,000 pages, whose targets have Zipf frequencies."""
+    while True:
+        sources = rng.integers(100_000, size=LINES_PER_BLOCK).tolist()
+        targets = zipf(rng, 100_000, LINES_PER_BLOCK).tolist()
+        yield b"".join(b"%d %d\n" % link for link in zip(sources, targets, strict=True))
+
+
 KINDS: dict[str, Callable[[Generator], Iterator[bytes]]] = {
     "text": text,
     "lines": lines,
     "urls": urls,
+    "orders": orders,
+    "edges": edges,
 }
 
 

@@ -30,6 +30,10 @@ def table(workload: Workload, input_bytes: int, results: list[Result]) -> str:
         *(row(result, subject) for result in results),
         "",
     ]
+    for peer in peers:
+        if (theirs := peer.seconds_without_start_up) and (ours := subject.seconds_without_start_up):
+            figures = f"{ours:.3f} s against {peer.contestant.name}'s {theirs:.3f} s"
+            lines += [f"Without start-up, in the last run: {figures}, {theirs / ours:.1f}x.", ""]
     if workload.memory_mib:
         limit = 1.25 * workload.memory_mib + 32
         verdict = "stays under" if subject.largest.peak_bytes < limit * MIB else "**exceeds**"

@@ -33,6 +33,7 @@ class Result:
     contestant: Contestant
     runs: list[Usage]
     digest: Digest
+    seconds_without_start_up: float | None  # where the program reports that
 
     @property
     def seconds(self) -> float:
@@ -100,6 +101,8 @@ def run_contestant(
         else:
             run()
             runs = [run() for _ in range(settings.repeat * (10 if workload.tiny else 1))]
-        result = Result(contestant, runs, workload.digest(job.output))
+        reported = scratch / "seconds"
+        own_seconds = float(reported.read_text()) if reported.exists() else None
+        result = Result(contestant, runs, workload.digest(job.output), own_seconds)
     progress(f"{workload.name}: {contestant.name} took {result.seconds:.3f} s")
     return result

@@ -29,6 +29,13 @@ def release_example(name: str) -> Path:
 
 
 @cache
+def python_package() -> Path:
+    """The `firesteel` command of the Python package, built from this checkout."""
+    output_of(sys.executable, "-m", "pip", "--disable-pip-version-check", "install", ROOT)
+    return Path(sysconfig.get_path("scripts")) / "firesteel"
+
+
+@cache
 def spark_home() -> Path:
     pip = (sys.executable, "-m", "pip", "--disable-pip-version-check")
     output_of(*pip, "install", "-r", BENCH / "requirements-jvm.txt")

@@ -11,10 +11,13 @@ from bench.contestants import (
     firesteel,
     gnu_sort,
     hadoop,
+    plain_loop,
     polars,
+    pyspark,
     shell_pipeline,
     spark,
     streaming,
+    submit,
 )
 from bench.outputs import Digest, in_any_order, in_order, in_order_without_last_tab
 
@@ -35,6 +38,19 @@ class Workload:
     peers: list[Contestant]
     memory_mib: int | None = None
     tiny: bool = False  # keeps its size under --scale, and runs ten times as often
+
+
+def in_python(task: str, title: str, data: str, size: int, loop: bool = False) -> Workload:
+    """One of the PySpark programs, beside a plain loop if there is one."""
+    return Workload(
+        name=f"python-{task}",
+        title=f"{title} in Python",
+        data=data,
+        size=size,
+        digest=in_order if task == "sort" else in_any_order,
+        subject=submit(task),
+        peers=[pyspark(task), *([plain_loop(task)] if loop else [])],
+    )
 
 
 WORKLOADS = [
@@ -102,6 +118,12 @@ WORKLOADS = [
         subject=example("total_sort"),
         peers=[hadoop("sort")],
     ),
+    in_python("wordcount", "Count words", "text", 100 * MB, loop=True),
+    in_python("sort", "sortBy", "lines", 200 * MB, loop=True),
+    in_python("group", "Parse and groupByKey", "orders", 50 * MB, loop=True),
+    in_python("join", "reduceByKey, then join", "orders", 50 * MB),
+    in_python("pagerank", "Five rounds of PageRank", "edges", 10 * MB),
+    in_python("tiny", "Fifty tiny shuffle jobs", "text", 400),
     Workload(
         name="tiny",
         title="Count a few lines",

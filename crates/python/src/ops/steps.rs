@@ -122,7 +122,9 @@ impl Items {
 }
 
 fn flat_map(mut records: Cursor, f: Py<PyAny>, by_value: bool, worker: &Rc<Worker>) -> Cursor {
-    let (mut current, worker): (Option<(Option<Py<PyAny>>, Items)>, _) = (None, worker.clone());
+    let worker = worker.clone();
+    // The items of one record, and its key if they are values.
+    let mut current: Option<(Option<Py<PyAny>>, Items)> = None;
     from_fn(move |py| {
         loop {
             if let Some((key, items)) = &mut current
