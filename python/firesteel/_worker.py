@@ -1,5 +1,6 @@
 """The template process, and the start and end of each task in a worker."""
 
+import gc
 import importlib
 import os
 import pickle
@@ -47,6 +48,9 @@ def run_template() -> None:
     driver = socket.socket(fileno=0)
     # Standard output is for the driver's results.
     os.dup2(2, 1)
+    # Records are short-lived and seldom form cycles, so the usual collections find nothing.
+    gc.freeze()
+    gc.set_threshold(50_000)
     while True:
         request, channels, _, _ = socket.recv_fds(driver, 4, 1)
         if not request:

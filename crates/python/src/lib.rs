@@ -34,7 +34,7 @@ mod _native {
     #[pymodule_export]
     use crate::ops::fold::fold_by_key;
     #[pymodule_export]
-    use crate::ops::group::{SpilledValues, cogroup, join};
+    use crate::ops::group::{cogroup, join};
     #[pymodule_export]
     use crate::ops::place::{partition_by, repartition};
     #[pymodule_export]
@@ -43,6 +43,8 @@ mod _native {
     use crate::ops::sort::{sort, sort_partitions};
     #[pymodule_export]
     use crate::ops::steps::steps;
+    #[pymodule_export]
+    use crate::value::group::ResultIterable;
     #[pymodule_export]
     use crate::value::hash::portable_hash;
     #[pymodule_export]

@@ -64,7 +64,7 @@ def partitionBy(
 
 
 def _is_sum(function: object) -> bool:
-    """Whether this is `a + b`, which the engine then does itself for integers that fit."""
+    """Whether this is `a + b`, which the engine then does itself for plain numbers."""
     return function is operator.add or (
         isinstance(function, FunctionType)
         and (code := function.__code__).co_code == _SUM.co_code

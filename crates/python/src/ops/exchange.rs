@@ -110,12 +110,16 @@ pub struct Placer<'py> {
 }
 
 impl<'py> Placer<'py> {
-    /// The partition of `key`, whose portable hash is asked for only if it is needed.
+    /// The partition of a key with this portable `hash`. The key is made only if it is needed.
     #[inline]
-    pub fn place(&self, key: &Object<'py>, hash: impl FnOnce() -> PyResult<i64>) -> PyResult<u32> {
+    pub fn place(
+        &self,
+        hash: impl FnOnce() -> PyResult<i64>,
+        key: impl FnOnce() -> PyResult<Object<'py>>,
+    ) -> PyResult<u32> {
         match &self.function {
             None => Ok(hash()?.rem_euclid(self.partitions.into()) as u32),
-            Some(function) => call(function, key)?.rem(self.partitions)?.extract(),
+            Some(function) => call(function, &key()?)?.rem(self.partitions)?.extract(),
         }
     }
 }

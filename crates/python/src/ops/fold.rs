@@ -9,7 +9,7 @@ use firesteel_shuffle::{
     ByHash, Collector, CollectorOptions, Fold, FoldingCollector, Groups, MapOutput,
 };
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
+use pyo3::types::{PyDict, PyList};
 use serde::{Deserialize, Serialize};
 
 use super::exchange::{Exchange, MapSide, Partitioner, Placer};
@@ -17,8 +17,8 @@ use super::{Graph, Op};
 use crate::cursor::{Cursor, from_fn, next_record};
 use crate::error::{EngineResult, PythonResult};
 use crate::function::{Function, call, call2};
-use crate::value::compact::Compact;
-use crate::value::{Object, codec, hash, pair, unpair};
+use crate::value::compact::{Key, Value};
+use crate::value::{codec, hash, pair, unpair};
 use crate::worker::Worker;
 
 /// Folds the values of each key. `functions` is a pickled [`Functions`]. The parent is `local` if
@@ -77,29 +77,21 @@ impl MapSide for Folding {
         );
         let fold = PythonFold { py, functions: self.functions.load(py)?.extract()?, placer };
         let mut collector = FoldingCollector::new(fold, collector, task.workspace()).in_task()?;
+        let mut scratch = Vec::new();
         while let Some(record) = records(py)? {
             let (key, value) = unpair(&record)?;
-            let (hash, can_wait) = (hash::mixed(hash::portable_hash(&key)?), is_immutable(&value));
+            let hash = hash::portable_hash(&key)?;
+            let (key, value) = (Key::of(key, &mut scratch)?, Value::of(value));
+            // Any other value is folded at once, since its maker may change it for the next record.
+            let can_wait = value.is_immutable(py);
             let collected = task.lagging(|| {
-                collector.collect(hash, Compact::key(key), Compact::value(value))?;
+                collector.collect(hash::mixed(hash), (hash, key), value)?;
                 if can_wait { Ok(()) } else { collector.fold_batch() }
             });
             collected.in_task()?;
         }
         collector.finish().in_task()
     }
-}
-
-/// Any other value is folded at once, since its maker may change it for the next record.
-#[inline]
-fn is_immutable(value: &Object) -> bool {
-    value.is_exact_instance_of::<PyInt>()
-        || value.is_exact_instance_of::<PyFloat>()
-        || value.is_exact_instance_of::<PyString>()
-        || value.is_none()
-        || value
-            .cast_exact::<PyTuple>()
-            .is_ok_and(|tuple| tuple.iter_borrowed().all(|item| is_immutable(&item)))
 }
 
 struct PythonFold<'py> {
@@ -109,18 +101,16 @@ struct PythonFold<'py> {
 }
 
 impl PythonFold<'_> {
-    fn first_state(&self, value: Compact) -> PyResult<Compact> {
+    fn first_state(&self, value: Value) -> PyResult<Value> {
         let py = self.py;
         match (&self.functions.start, value) {
-            (Some(start), value) => {
-                call(start.bind(py), &value.into_object(py)?).map(Compact::value)
-            }
+            (Some(start), value) => call(start.bind(py), &value.into_object(py)?).map(Value::of),
             // The state is changed in place, and the value may be used again.
-            (None, Compact::Object(value))
+            (None, Value::Object(value))
                 if value.bind(py).is_exact_instance_of::<PyList>()
                     || value.bind(py).is_exact_instance_of::<PyDict>() =>
             {
-                value.bind(py).call_method0(pyo3::intern!(py, "copy")).map(Compact::value)
+                value.bind(py).call_method0(pyo3::intern!(py, "copy")).map(Value::of)
             }
             (None, value) => Ok(value),
         }
@@ -128,51 +118,49 @@ impl PythonFold<'_> {
 }
 
 impl Fold for PythonFold<'_> {
-    type Key = Compact;
-    type Value = Compact;
-    type State = Compact;
+    /// With its portable hash.
+    type Key = (i64, Key);
+    type Value = Value;
+    type State = Value;
 
     fn may_bypass(&self) -> bool {
         !self.functions.has_zero
     }
 
     #[inline(always)]
-    fn equal(&self, a: &Compact, b: &Compact) -> Result<bool> {
-        match (a, b) {
-            (Compact::Str(a), Compact::Str(b)) => Ok(a == b),
-            (Compact::Int(a), Compact::Int(b)) => Ok(a == b),
-            _ => (|| hash::equal(&a.to_object(self.py)?, &b.to_object(self.py)?))().for_engine(),
-        }
+    fn equal(&self, (_, a): &(i64, Key), (_, b): &(i64, Key)) -> Result<bool> {
+        let ask_python = || hash::equal(&a.to_object(self.py)?, &b.to_object(self.py)?);
+        a.plainly_equal(b).map_or_else(|| ask_python().for_engine(), Ok)
     }
 
-    fn start(&self, value: Compact) -> Result<Compact> {
+    fn start(&self, value: Value) -> Result<Value> {
         self.first_state(value).for_engine()
     }
 
     #[inline(always)]
-    fn add(&self, state: Compact, value: Compact) -> Result<Compact> {
-        if let (true, Compact::Int(a), Compact::Int(b)) = (self.functions.is_sum, &state, &value)
-            && let Some(sum) = a.checked_add(*b)
+    fn add(&self, state: Value, value: Value) -> Result<Value> {
+        if self.functions.is_sum
+            && let Some(sum) = state.plain_sum(&value)
         {
-            return Ok(Compact::Int(sum));
+            return Ok(sum);
         }
         let (py, add) = (self.py, self.functions.add.bind(self.py));
         (|| call2(add, &state.into_object(py)?, &value.into_object(py)?))()
-            .map(Compact::value)
+            .map(Value::of)
             .for_engine()
     }
 
     #[inline(always)]
-    fn key_heap(&self, key: &Compact) -> usize {
+    fn key_heap(&self, (_, key): &(i64, Key)) -> usize {
         key.heap(self.py)
     }
 
-    fn state_heap(&self, state: &Compact) -> usize {
+    fn state_heap(&self, state: &Value) -> usize {
         state.heap(self.py)
     }
 
     #[inline(always)]
-    fn growth(&self, value: &Compact) -> usize {
+    fn growth(&self, value: &Value) -> usize {
         // A state of another type may keep the value, in a list or a set.
         value.heap(self.py) + if self.functions.start.is_some() { 64 } else { 0 }
     }
@@ -180,15 +168,14 @@ impl Fold for PythonFold<'_> {
     fn encode(
         &self,
         hash: NonZeroU64,
-        (key, state): (&Compact, &Compact),
+        ((portable, key), state): (&(i64, Key), &Value),
         out: (&mut Vec<u8>, &mut Vec<u8>),
     ) -> Result<u32> {
         let mut encode = || {
             ByHash::start_key(hash.get(), out.0);
             key.encode(self.py, out.0)?;
             state.encode(self.py, out.1)?;
-            let key = key.to_object(self.py)?;
-            self.placer.place(&key, || hash::portable_hash(&key))
+            self.placer.place(|| Ok(*portable), || key.to_object(self.py))
         };
         encode().for_engine()
     }

@@ -1,13 +1,11 @@
 //! `groupByKey`, `cogroup` and the joins.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 use firesteel_base::Workspace;
 use firesteel_engine::Plan;
 use firesteel_shuffle::{
-    ByHash, Collector, CollectorOptions, Groups, Home, MapOutput, Records, Run, RunCursor,
-    RunWriter,
+    ByHash, Collector, CollectorOptions, Groups, Home, MapOutput, Records, RunWriter,
 };
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyList, PyTuple};
@@ -15,8 +13,9 @@ use serde::{Deserialize, Serialize};
 
 use super::exchange::{Exchange, MapSide, Partitioner, collect_all};
 use super::{Graph, Op};
-use crate::cursor::{Cursor, PartitionIterator, from_fn, next_record};
+use crate::cursor::{Cursor, from_fn, next_record};
 use crate::error::EngineResult;
+use crate::value::group::Values;
 use crate::value::{Object, codec, hash, pair, unpair};
 use crate::worker::Worker;
 
@@ -104,7 +103,7 @@ impl MapSide for Tagging {
             codec::encode(&key, &mut out.key)?;
             firesteel_base::vint::write(self.side, &mut out.value);
             codec::encode(&value, &mut out.value)?;
-            placer.place(&key, || Ok(hash))
+            placer.place(|| Ok(hash), || Ok(key))
         })?;
         collector.finish().in_task()
     }
@@ -161,8 +160,8 @@ impl Keys {
         Ok(())
     }
 
-    /// All values of `side`: a list, or [`SpilledValues`] if they outgrow their share of memory.
-    fn values<'py>(&mut self, py: Python<'py>, side: usize) -> PyResult<Object<'py>> {
+    /// All values of `side`, on disk if they outgrow their share of memory.
+    fn values(&mut self, py: Python, side: usize) -> PyResult<Values> {
         let (list, mut room) =
             (PyList::empty(py), self.worker.task.workspace().working.limit() / 8);
         while let Some(value) = self.value_of(side) {
@@ -173,16 +172,16 @@ impl Keys {
             list.append(codec::decode(py, value)?)?;
             self.advance()?;
         }
-        Ok(list.into_any())
+        Ok(Values::Live(list.into_any().unbind()))
     }
 
     #[cold]
-    fn spill<'py>(
+    fn spill(
         &mut self,
-        first: &Bound<'py, PyList>,
+        first: &Bound<PyList>,
         side: usize,
         workspace: &Workspace,
-    ) -> PyResult<Object<'py>> {
+    ) -> PyResult<Values> {
         let (mut run, mut encoded) = (RunWriter::new(Home::Disk, 0, workspace), Vec::new());
         for value in first {
             encoded.clear();
@@ -193,25 +192,7 @@ impl Keys {
             run.append(&[], value).in_task()?;
             self.advance()?;
         }
-        Ok(Bound::new(first.py(), SpilledValues(run.finish_single().in_task()?))?.into_any())
-    }
-}
-
-/// The values of a key, on disk. They can be iterated any number of times.
-#[pyclass(frozen)]
-pub struct SpilledValues(Arc<Run>);
-
-#[pymethods]
-impl SpilledValues {
-    fn __len__(&self) -> usize {
-        self.0.records() as usize
-    }
-
-    fn __iter__(&self) -> PartitionIterator {
-        let mut values = RunCursor::new(self.0.partition(0));
-        PartitionIterator::new(from_fn(move |py| {
-            values.advance().in_task()?.then(|| codec::decode(py, values.record().1)).transpose()
-        }))
+        run.finish_single().map(Values::Spilled).in_task()
     }
 }
 
@@ -221,14 +202,13 @@ struct CoGroup(Sides);
 impl Op for CoGroup {
     fn open(&self, py: Python, partition: u32, worker: &Rc<Worker>) -> PyResult<Cursor> {
         let (mut keys, sides) = (self.0.open(py, partition, worker)?, self.0.0.len());
-        let iterable = py.import("firesteel.resultiterable")?.getattr("ResultIterable")?.unbind();
+
         Ok(from_fn(move |py| {
             if !keys.next_key()? {
                 return Ok(None);
             }
             let key = keys.key(py)?;
-            let mut group =
-                |side| crate::function::call(iterable.bind(py), &keys.values(py, side)?);
+            let mut group = |side| keys.values(py, side)?.into_object(py);
             let groups = match sides {
                 1 => group(0)?,
                 _ => PyTuple::new(py, (0..sides).map(group).collect::<PyResult<Vec<_>>>()?)?
@@ -252,7 +232,7 @@ impl Op for Join {
         const LEFT: usize = 1;
         let Self { ref sides, keep_left, keep_right } = *self;
         let mut keys = sides.open(py, partition, worker)?;
-        let (mut key, mut right) = (py.None(), py.None());
+        let (mut key, mut right) = (py.None(), Values::Live(py.None()));
         // A left value, and the right values that it has yet to meet.
         let mut pairing: Option<(Py<PyAny>, Py<PyIterator>)> = None;
         Ok(from_fn(move |py| {
@@ -267,7 +247,7 @@ impl Op for Join {
                 if let Some(left) = keys.value_of(LEFT) {
                     pairing = Some((
                         codec::decode(py, left)?.unbind(),
-                        right.bind(py).try_iter()?.unbind(),
+                        right.iter(py)?.cast_into::<PyIterator>()?.unbind(),
                     ));
                     keys.advance()?;
                     continue;
@@ -275,15 +255,16 @@ impl Op for Join {
                 if !keys.next_key()? {
                     return Ok(None);
                 }
-                right = keys.values(py, RIGHT)?.unbind();
+                right = keys.values(py, RIGHT)?;
                 key = keys.key(py)?.unbind();
-                match (keys.has_value, right.bind(py).len()? > 0) {
+                match (keys.has_value, right.len(py)? > 0) {
                     (true, false) if keep_left => {
-                        right = PyList::new(py, [py.None()])?.into_any().unbind()
+                        right = Values::Live(PyList::new(py, [py.None()])?.into_any().unbind())
                     }
                     (true, false) => keys.has_value = false,
                     (false, _) if keep_right => {
-                        pairing = Some((py.None(), right.bind(py).try_iter()?.unbind()))
+                        pairing =
+                            Some((py.None(), right.iter(py)?.cast_into::<PyIterator>()?.unbind()))
                     }
                     _ => {}
                 }

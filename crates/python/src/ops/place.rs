@@ -69,7 +69,7 @@ impl MapSide for ByKey {
         );
         collect_all(py, &mut records, &mut collector, worker, |record, out| {
             let (key, value) = unpair(&record)?;
-            let partition = placer.place(&key, || portable_hash(&key))?;
+            let partition = placer.place(|| portable_hash(&key), || Ok(key.clone()))?;
             codec::encode(&pair(key, value)?, &mut out.value).map(|()| partition)
         })?;
         collector.finish().in_task()

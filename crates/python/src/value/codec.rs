@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyTuple};
 
+use super::group::{ResultIterable, Values};
 use super::{Object, small_int, text, utf8};
 
 const NONE: u8 = 0;
@@ -18,7 +19,8 @@ const BYTES: u8 = 6;
 const TUPLE: u8 = 7;
 const LIST: u8 = 8;
 const DICT: u8 = 9;
-const PICKLE: u8 = 10;
+const GROUP: u8 = 10;
+const PICKLE: u8 = 11;
 
 /// Anything deeper may contain itself, and is left to pickle.
 const DEEPEST: u32 = 24;
@@ -37,6 +39,12 @@ pub fn encode(object: &Object, out: &mut Vec<u8>) -> PyResult<()> {
 #[inline]
 pub fn encode_int(int: i64, out: &mut Vec<u8>) {
     tagged(INT, int, out);
+}
+
+#[inline]
+pub fn encode_float(float: f64, out: &mut Vec<u8>) {
+    out.push(FLOAT);
+    out.extend_from_slice(&float.to_le_bytes());
 }
 
 #[inline]
@@ -65,8 +73,7 @@ fn encode_within(object: &Object, depth: u32, out: &mut Vec<u8>) -> PyResult<boo
     {
         encode_int(int, out);
     } else if let Ok(float) = object.cast_exact::<PyFloat>() {
-        out.push(FLOAT);
-        out.extend_from_slice(&float.value().to_le_bytes());
+        encode_float(float.value(), out);
     } else if let Ok(tuple) = object.cast_exact::<PyTuple>() {
         tagged(TUPLE, tuple.len() as i64, out);
         return encode_all(tuple.iter(), depth, out);
@@ -82,6 +89,9 @@ fn encode_within(object: &Object, depth: u32, out: &mut Vec<u8>) -> PyResult<boo
     } else if let Ok(dict) = object.cast_exact::<PyDict>() {
         tagged(DICT, dict.len() as i64, out);
         return encode_all(dict.iter().flat_map(<[_; 2]>::from), depth, out);
+    } else if let Ok(group) = object.cast_exact::<ResultIterable>() {
+        out.push(GROUP);
+        return encode_all([group.get().data(object.py())?].into_iter(), depth, out);
     } else {
         encode_pickle(object, out)?;
     }
@@ -139,7 +149,11 @@ impl<'b> Decoder<'b> {
     }
 
     fn items<'py>(&mut self, py: Python<'py>, count: i64) -> PyResult<Vec<Object<'py>>> {
-        (0..count).map(|_| self.object(py)).collect()
+        let mut items = Vec::with_capacity(count as usize);
+        for _ in 0..count {
+            items.push(self.object(py)?);
+        }
+        Ok(items)
     }
 
     pub fn object<'py>(&mut self, py: Python<'py>) -> PyResult<Object<'py>> {
@@ -166,6 +180,7 @@ impl<'b> Decoder<'b> {
                 }
                 Ok(dict.into_any())
             }
+            GROUP => Values::Live(self.object(py)?.unbind()).into_object(py),
             _ => LOADS.import(py, "pickle", "loads")?.call1((PyBytes::new(py, self.sized()),)),
         }
     }

@@ -1,54 +1,65 @@
 //! Keys and states in the fold's table.
+//!
+//! They are kept in the table's slot where they can be. Comparing or adding them then costs no
+//! second trip to memory, and the objects themselves are freed while they are still in the cache.
 
 use firesteel::Text;
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::PyInt;
+use pyo3::types::{PyFloat, PyInt, PyString, PyTuple};
 
 use super::{Object, codec, small_int, text, utf8, weight};
 
-/// The longest text that is kept in the slot.
-const SHORT: usize = 15;
+/// What a [`Text`] holds without a buffer.
+const INLINE: usize = 15;
 
-/// An object that is kept in the table's slot where it can be. Comparing or adding it then costs no
-/// second trip to memory, and the object itself is freed while it is still in the cache.
-pub enum Compact {
+/// Two keys of the first three kinds are equal only if they are of one kind, with the same bytes.
+pub enum Key {
     Int(i64),
     Str(Text),
+    /// The encoding of a tuple of strings and integers.
+    Tuple(Text),
     Object(Py<PyAny>),
 }
 
-impl Compact {
+impl Key {
     #[inline(always)]
-    pub fn key(object: Object) -> Self {
-        match utf8(&object) {
-            Some(text) if text.len() <= SHORT => Self::Str(Text::new(text)),
-            _ => Self::value(object),
+    pub fn of(object: Object, scratch: &mut Vec<u8>) -> PyResult<Self> {
+        if let Some(text) = utf8(&object) {
+            return Ok(Self::Str(Text::new(text)));
+        }
+        if let Some(int) = exact_int(&object) {
+            return Ok(Self::Int(int));
+        }
+        // Others could be pickled, and so have several encodings.
+        let is_plain = |item: &Object| utf8(item).is_some() || exact_int(item).is_some();
+        if object
+            .cast_exact::<PyTuple>()
+            .is_ok_and(|tuple| tuple.iter_borrowed().all(|item| is_plain(&item)))
+        {
+            scratch.clear();
+            codec::encode(&object, scratch)?;
+            return Ok(Self::Tuple(Text::new(scratch)));
+        }
+        Ok(Self::Object(object.unbind()))
+    }
+
+    /// Whether the two are equal, if that can be told without Python.
+    #[inline(always)]
+    pub fn plainly_equal(&self, other: &Self) -> Option<bool> {
+        match (self, other) {
+            (Self::Str(a), Self::Str(b)) | (Self::Tuple(a), Self::Tuple(b)) => Some(a == b),
+            (Self::Int(a), Self::Int(b)) => Some(a == b),
+            _ => None,
         }
     }
 
-    #[inline(always)]
-    pub fn value(object: Object) -> Self {
-        match object.is_exact_instance_of::<PyInt>().then(|| small_int(&object)) {
-            Some(Some(int)) => Self::Int(int),
-            _ => Self::Object(object.unbind()),
-        }
-    }
-
-    #[inline]
     pub fn to_object<'py>(&self, py: Python<'py>) -> PyResult<Object<'py>> {
         match self {
             Self::Int(int) => int.into_bound_py_any(py),
             Self::Str(bytes) => text(py, bytes),
+            Self::Tuple(encoded) => codec::decode(py, encoded),
             Self::Object(object) => Ok(object.bind(py).clone()),
-        }
-    }
-
-    #[inline]
-    pub fn into_object(self, py: Python<'_>) -> PyResult<Object<'_>> {
-        match self {
-            Self::Object(object) => Ok(object.into_bound(py)),
-            compact => compact.to_object(py),
         }
     }
 
@@ -57,6 +68,7 @@ impl Compact {
         match self {
             Self::Int(int) => codec::encode_int(*int, out),
             Self::Str(text) => codec::encode_str(text, out),
+            Self::Tuple(encoded) => out.extend_from_slice(encoded),
             Self::Object(object) => codec::encode(object.bind(py), out)?,
         }
         Ok(())
@@ -64,6 +76,86 @@ impl Compact {
 
     #[inline(always)]
     pub fn heap(&self, py: Python) -> usize {
-        if let Self::Object(object) = self { weight::of(object.bind(py)) } else { 0 }
+        match self {
+            Self::Str(text) | Self::Tuple(text) if text.len() > INLINE => 2 * text.len() + 48,
+            Self::Object(object) => weight::of(object.bind(py)),
+            _ => 0,
+        }
     }
+}
+
+/// A value, or what has been folded so far.
+pub enum Value {
+    Int(i64),
+    Float(f64),
+    Object(Py<PyAny>),
+}
+
+impl Value {
+    #[inline(always)]
+    pub fn of(object: Object) -> Self {
+        match (exact_int(&object), object.cast_exact::<PyFloat>()) {
+            (Some(int), _) => Self::Int(int),
+            (_, Ok(float)) => Self::Float(float.value()),
+            _ => Self::Object(object.unbind()),
+        }
+    }
+
+    /// `self + other`, if that can be had without Python.
+    #[inline(always)]
+    pub fn plain_sum(&self, other: &Self) -> Option<Self> {
+        match (self, other) {
+            (Self::Int(a), Self::Int(b)) => a.checked_add(*b).map(Self::Int),
+            (Self::Float(a), Self::Float(b)) => Some(Self::Float(a + b)),
+            _ => None,
+        }
+    }
+
+    /// Whether its maker cannot change it any more.
+    #[inline(always)]
+    pub fn is_immutable(&self, py: Python) -> bool {
+        if let Self::Object(object) = self { is_immutable(object.bind(py)) } else { true }
+    }
+
+    #[inline]
+    pub fn into_object(self, py: Python<'_>) -> PyResult<Object<'_>> {
+        match self {
+            Self::Int(int) => int.into_bound_py_any(py),
+            Self::Float(float) => float.into_bound_py_any(py),
+            Self::Object(object) => Ok(object.into_bound(py)),
+        }
+    }
+
+    #[inline]
+    pub fn encode(&self, py: Python, out: &mut Vec<u8>) -> PyResult<()> {
+        match self {
+            Self::Int(int) => codec::encode_int(*int, out),
+            Self::Float(float) => codec::encode_float(*float, out),
+            Self::Object(object) => codec::encode(object.bind(py), out)?,
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub fn heap(&self, py: Python) -> usize {
+        match self {
+            Self::Object(object) if !object.is_none(py) => weight::of(object.bind(py)),
+            _ => 0,
+        }
+    }
+}
+
+#[inline(always)]
+fn exact_int(object: &Object) -> Option<i64> {
+    object.is_exact_instance_of::<PyInt>().then(|| small_int(object))?
+}
+
+fn is_immutable(value: &Object) -> bool {
+    value.is_none()
+        || value.is_exact_instance_of::<PyInt>()
+        || value.is_exact_instance_of::<PyFloat>()
+        || value.is_exact_instance_of::<PyString>()
+        || value
+            .cast_exact::<PyTuple>()
+            .is_ok_and(|tuple| tuple.iter_borrowed().all(|item| is_immutable(&item)))
 }

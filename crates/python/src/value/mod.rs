@@ -2,6 +2,7 @@
 
 pub mod codec;
 pub mod compact;
+pub mod group;
 pub mod hash;
 pub mod order;
 pub mod weight;

@@ -5,6 +5,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PySet, PyString, PyTuple};
 
 use super::Object;
+use super::group::{ResultIterable, Values};
 
 const NUMBER: usize = 32;
 const HEADER: usize = 64;
@@ -32,6 +33,10 @@ fn within(object: &Object, depth: u32) -> PyResult<usize> {
         items(dict.iter().flat_map(<[_; 2]>::from), 2 * dict.len(), 24, depth)
     } else if let Ok(set) = object.cast::<PySet>() {
         items(set.iter(), set.len(), 48, depth)
+    } else if let Ok(ResultIterable(Values::Live(values))) =
+        object.cast::<ResultIterable>().map(Bound::get)
+    {
+        within(values.bind(object.py()), depth - 1)
     } else {
         let py = object.py();
         // A view of a NumPy array owns no data by its own account, but keeps it alive.
