@@ -81,13 +81,16 @@ impl MapSide for Folding {
         while let Some(record) = records(py)? {
             let (key, value) = unpair(&record)?;
             let hash = hash::portable_hash(&key)?;
-            let (key, value) = (Key::of(key, &mut scratch)?, Value::of(value));
+            let (key, value) = (Key::of(key, &mut scratch), Value::of(value));
             // Any other value is folded at once, since its maker may change it for the next record.
             let can_wait = value.is_immutable(py);
-            let collected = task.lagging(|| {
-                collector.collect(hash::mixed(hash), (hash, key), value)?;
-                if can_wait { Ok(()) } else { collector.fold_batch() }
-            });
+            let collected = task.lagging(
+                #[inline(always)]
+                || {
+                    collector.collect(hash::mixed(hash), (hash, key), value)?;
+                    if can_wait { Ok(()) } else { collector.fold_batch() }
+                },
+            );
             collected.in_task()?;
         }
         collector.finish().in_task()

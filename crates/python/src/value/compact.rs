@@ -24,24 +24,16 @@ pub enum Key {
 
 impl Key {
     #[inline(always)]
-    pub fn of(object: Object, scratch: &mut Vec<u8>) -> PyResult<Self> {
+    pub fn of(object: Object, scratch: &mut Vec<u8>) -> Self {
         if let Some(text) = utf8(&object) {
-            return Ok(Self::Str(Text::new(text)));
+            Self::Str(Text::new(text))
+        } else if let Some(int) = exact_int(&object) {
+            Self::Int(int)
+        } else if encode_plain_tuple(&object, scratch) {
+            Self::Tuple(Text::new(scratch))
+        } else {
+            Self::Object(object.unbind())
         }
-        if let Some(int) = exact_int(&object) {
-            return Ok(Self::Int(int));
-        }
-        // Others could be pickled, and so have several encodings.
-        let is_plain = |item: &Object| utf8(item).is_some() || exact_int(item).is_some();
-        if object
-            .cast_exact::<PyTuple>()
-            .is_ok_and(|tuple| tuple.iter_borrowed().all(|item| is_plain(&item)))
-        {
-            scratch.clear();
-            codec::encode(&object, scratch)?;
-            return Ok(Self::Tuple(Text::new(scratch)));
-        }
-        Ok(Self::Object(object.unbind()))
     }
 
     /// Whether the two are equal, if that can be told without Python.
@@ -148,6 +140,16 @@ impl Value {
 #[inline(always)]
 fn exact_int(object: &Object) -> Option<i64> {
     object.is_exact_instance_of::<PyInt>().then(|| small_int(object))?
+}
+
+/// Any other tuple could be equal to one with another encoding.
+fn encode_plain_tuple(object: &Object, out: &mut Vec<u8>) -> bool {
+    let is_plain = |item: &Object| utf8(item).is_some() || exact_int(item).is_some();
+    out.clear();
+    object
+        .cast_exact::<PyTuple>()
+        .is_ok_and(|tuple| tuple.iter_borrowed().all(|item| is_plain(&item)))
+        && codec::encode(object, out).is_ok()
 }
 
 fn is_immutable(value: &Object) -> bool {

@@ -41,6 +41,9 @@ impl<K, S> Table<K, S> {
         let home = self.slots.as_ptr().wrapping_add(home(hash, self.slots.len()));
         prefetch(home);
         // A probe often goes on to the next slot.
+        if Self::SLOT_SIZE > 32 {
+            prefetch(home.wrapping_add(1));
+        }
         prefetch(home.wrapping_add(2).cast::<u8>().wrapping_sub(1));
     }
 

@@ -60,7 +60,7 @@ unsafe impl Sync for Text {}
 
 impl Text {
     /// A copy of `bytes`.
-    #[inline]
+    #[inline(always)]
     pub fn new(bytes: &[u8]) -> Self {
         let len = bytes.len();
         if len > MAX_INLINE {
