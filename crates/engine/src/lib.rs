@@ -23,7 +23,7 @@ pub use driver::{
     Driver, History, JobRecord, JobScope, Series, StageProgress, StageRecord, Waiter,
 };
 pub use firesteel_scheduler::{Mapping, RddId, Selector};
-pub use lineage::{Dependency, Node, Plan, Planned, Shuffle, ShuffleRef};
+pub use lineage::{Dependency, Node, Plan, Planned, Shuffle, ShuffleRef, share};
 pub use ship::{Captureless, Erases, Shared, Shippable};
 pub use store::StorageLevel;
 pub use task::{InputPosition, Status, Task};

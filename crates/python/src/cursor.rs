@@ -38,25 +38,16 @@ pub fn chain(mut next_part: impl FnMut(Python) -> PyResult<Option<Cursor>> + 'st
     })
 }
 
-/// The next of some stored records, counted as progress.
-#[inline(always)]
-pub fn next_record<'r>(
-    records: &'r mut impl Records,
-    worker: &Worker,
-) -> PyResult<Option<(&'r [u8], &'r [u8])>> {
-    if !records.advance().in_task()? {
-        return Ok(None);
-    }
-    let (key, value) = records.record();
-    worker.task.tick((2 + key.len() + value.len()) as u64).in_task()?;
-    Ok(Some((key, value)))
-}
-
 /// The cursor over records that are encoded whole as values.
 pub fn decode_values(mut records: impl Records + 'static, worker: &Rc<Worker>) -> Cursor {
     let worker = worker.clone();
     from_fn(move |py| {
-        next_record(&mut records, &worker)?.map(|(_, value)| codec::decode(py, value)).transpose()
+        worker
+            .task
+            .next_record(&mut records)
+            .in_task()?
+            .map(|(_, value)| codec::decode(py, value))
+            .transpose()
     })
 }
 

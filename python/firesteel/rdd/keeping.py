@@ -122,9 +122,10 @@ def _write(rdd: RDD[Any]) -> None:
             )
             graph = rdd._derive("checkpoint", parts, []).values().flatMap(_hadoop.unpickle)._graph()
         else:
-            keeping, graph = _native.cut_lineage(rdd._graph())
+            kept = _native.persist(rdd._graph(), in_memory=True)
             with _jobs.scope(rdd.ctx) as scope:
-                _native.count(keeping, scope)
+                _native.count(kept, scope)
+            graph = _native.cut_lineage(kept)
     except BaseException:
         _marked.add(rdd)
         raise

@@ -23,7 +23,7 @@ pub use self::waiter::{Series, Waiter};
 use crate::accumulator::Additions;
 use crate::backend::{self, Success};
 use crate::store::CacheKey;
-use crate::{Config, Executors, Node, ResultTask, Shared, ship};
+use crate::{Config, Dependency, Executors, Node, Plan, ResultTask, Shared, ship};
 
 /// Everything that the event loop is told.
 pub(crate) enum Message {
@@ -186,6 +186,18 @@ impl Driver {
         planning.retain(|scope| scope.strong_count() > 0);
         planning.push(Arc::downgrade(&scope));
         scope
+    }
+
+    /// Runs the map stages of `shuffles`, as the parents of one task that looks at their output.
+    /// `R` is what that gives.
+    pub fn after_map_stages<R: 'static>(
+        &self,
+        site: Site,
+        shuffles: &[Dependency],
+        look: Shared<dyn ResultTask>,
+    ) -> Result<R> {
+        let node = Node::new(self, site, shuffles.to_vec(), |_, _| Ok(Plan::of(1u32)));
+        Ok(self.submit(site, &node, vec![0], look)?.results()?.remove(0))
     }
 
     /// The stages that are running now.

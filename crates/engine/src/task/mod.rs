@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use firesteel_base::{Error, ErrorKind, Result, Workspace};
 use firesteel_scheduler::{self as scheduler, RddId};
-use firesteel_shuffle::{MapOutput, Run, Slice};
+use firesteel_shuffle::{MapOutput, Records, Run, Slice};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::host::Host;
@@ -140,6 +140,18 @@ impl Task {
         self.max_record
     }
 
+    /// Fails if a record of so many bytes is over the limit.
+    #[inline(always)]
+    pub fn check_size(&self, bytes: usize) -> Result<()> {
+        #[cold]
+        fn too_large(bytes: usize, limit: usize) -> Error {
+            let cause =
+                format_args!("a record of {bytes} bytes is over the limit of {limit} (max_record)");
+            Error::new(ErrorKind::User, cause)
+        }
+        if bytes > self.max_record { Err(too_large(bytes, self.max_record)) } else { Ok(()) }
+    }
+
     /// The counter of this group and name. Keep it rather than look it up for each record.
     pub fn counter(&self, group: &str, name: &str) -> Counter {
         self.counters.counter(group, name)
@@ -219,6 +231,19 @@ impl Task {
             return Err(Error::invalid("a stage has too many steps; cut it with a checkpoint"));
         }
         Ok(())
+    }
+
+    /// The next of some stored records, counted as progress.
+    #[inline(always)]
+    pub fn next_record<'r>(
+        &self,
+        records: &'r mut impl Records,
+    ) -> Result<Option<(&'r [u8], &'r [u8])>> {
+        if !records.advance()? {
+            return Ok(None);
+        }
+        let (key, value) = records.record();
+        self.tick((2 + key.len() + value.len()) as u64).map(|()| Some((key, value)))
     }
 
     /// Notes that records will come from `file`, and gives the position of its start.

@@ -8,12 +8,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use firesteel_base::{Result, Site};
-use firesteel_engine::{Config, Driver, Node, Plan, StageProgress};
+use firesteel_engine::{Config, Driver, Node, Plan, StageProgress, share};
 
 pub use self::jobs::JobHandle;
 use crate::format::{Paths, TextInput};
 use crate::pipeline::{code, cursor};
-use crate::rdd::{at_least_one, share};
+use crate::rdd::at_least_one;
 use crate::{Broadcast, Data, Pipeline, Rdd, Text};
 
 /// Makes RDDs, and runs their jobs. Clones share the threads and the memory budget.

@@ -14,7 +14,6 @@ use super::reduce::{Reduces, decode};
 use super::{BATCH, Emitter, KeyOrder};
 use crate::Data;
 use crate::data::hash;
-use crate::rdd::exchange::check_size;
 
 type Combines<K, V> = Shared<dyn Reduces<K, V, (K, V)>>;
 
@@ -41,7 +40,7 @@ impl<K: Data, V: Data, O: KeyOrder<K>> Collecting<K, V, O> {
         let (mut space, mut bytes) = (Default::default(), 0);
         feed(&mut |batch| {
             self.encode(batch, &mut space, |partition, key: &[u8], value: &[u8]| {
-                check_size(key.len().max(value.len()), task)?;
+                task.check_size(key.len().max(value.len()))?;
                 bytes += key.len() + value.len();
                 collector.collect(partition, key, value)
             })

@@ -16,7 +16,6 @@ use super::job::Feed;
 use super::{Emitter, KeyOrder, Outcome, Reducer, Values};
 use crate::data::{hash, weight};
 use crate::pipeline::UserFn;
-use crate::rdd::exchange::check_size;
 use crate::{Data, Key};
 
 /// Runs a whole map task.
@@ -152,7 +151,7 @@ impl<K: Key, V: Data, O: KeyOrder<K>, F: Fn(V, V) -> V> Fold for Table<'_, K, V,
         let mut space = self.space.borrow_mut();
         space.iter_mut().for_each(Vec::clear);
         let (key, value) = O::encode(record, &mut space)?;
-        check_size(key.len().max(value.len()), self.task)?;
+        self.task.check_size(key.len().max(value.len()))?;
         self.written
             .update(|(records, bytes)| (records + 1, bytes + (key.len() + value.len()) as u64));
         out.0.extend_from_slice(key);

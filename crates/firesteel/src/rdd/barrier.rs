@@ -5,8 +5,8 @@ use std::rc::Rc;
 use firesteel_base::{Error, Result, Site};
 use firesteel_engine::{Plan, Task};
 
+use super::Rdd;
 use super::narrow::UsersIterator;
-use super::{Rdd, partitions_of};
 use crate::data::codec;
 use crate::pipeline::{UserFn, code};
 use crate::{Data, Failure, Pipeline, Records};
@@ -82,9 +82,7 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
             let items = f.try_call(|f| Ok(f(gang, records).map_err(Error::user)?.into_iter()))?;
             Ok(UsersIterator::new(items, f, task))
         });
-        let plan = |_: &_, parents: &[_]| {
-            Ok(Plan { barrier: true, ..Plan::of(partitions_of(&parents[0])) })
-        };
+        let plan = |_: &_, parents: &[_]| Ok(Plan { barrier: true, ..Plan::same(parents) });
         self.derive(site, vec![self.as_parent()], plan, mapped)
     }
 }

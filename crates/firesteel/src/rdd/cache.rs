@@ -4,11 +4,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use firesteel_base::{Error, Result, Site};
-use firesteel_engine::{Node, StorageLevel, Task};
+use firesteel_engine::{Node, Plan, StorageLevel, Task};
 use firesteel_shuffle::{Home, Run, RunCursor, RunWriter, Slice};
 
-use super::exchange::{check_size, decode_values};
-use super::{Rdd, same_partitions};
+use super::Rdd;
+use super::exchange::decode_values;
 use crate::data::codec;
 use crate::pipeline::{Cursor, code};
 use crate::{Boxed, Data, Pipeline};
@@ -39,7 +39,9 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
         site: Site,
         level: StorageLevel,
     ) -> Rdd<T, impl Pipeline<Item = T> + use<T, P>> {
-        let node = Node::new(self.context.driver(), site, vec![self.as_parent()], same_partitions);
+        let node = Node::new(self.context.driver(), site, vec![self.as_parent()], |_, parents| {
+            Ok(Plan::same(parents))
+        });
         node.persist();
         let cached = code(
             (self.pipeline.clone(), node.id(), level, site),
@@ -99,7 +101,7 @@ pub(super) fn store(
         site.run(|| {
             encoded.clear();
             codec::encode(&record, &mut encoded)?;
-            check_size(encoded.len(), task)
+            task.check_size(encoded.len())
         })?;
         run.append(&[], &encoded)
     })?;

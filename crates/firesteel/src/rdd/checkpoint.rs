@@ -8,10 +8,10 @@ use std::marker::PhantomData;
 use std::path::Path;
 
 use firesteel_base::{Error, ErrorKind, Result, Site};
-use firesteel_engine::{Plan, Planned};
+use firesteel_engine::{Dependency, Plan, Planned};
 use serde::{Deserialize, Serialize};
 
-use super::{Rdd, partitions_of};
+use super::Rdd;
 use crate::data::codec;
 use crate::format::{Cuts, InputFile, InputFormat, OutputFormat, PartWriter, Split, SplitBytes};
 use crate::{Context, Data, Pipeline};
@@ -51,7 +51,7 @@ impl Context {
     fn read_checkpoint_at<T: Data>(&self, site: Site, dir: &Path) -> Rdd<T> {
         let (found, dir) = (Planned::default(), dir.to_owned());
         let parts = self.read_at(site, vec![dir.clone()], Checkpoint::<T>::of(found.clone()));
-        let plan = move |_: &_, parents: &[_]| match partitions_of(&parents[0]) {
+        let plan = move |_: &_, parents: &[Dependency]| match parents[0].partitions() {
             0 => Err(Error::input(&dir, "it has no part of a checkpoint")),
             partitions => Ok(Plan::of(*found.set(partitions))),
         };

@@ -2,10 +2,8 @@
 
 use std::rc::Rc;
 
-use firesteel_base::{Error, ErrorKind, Result, Site};
-use firesteel_engine::{
-    Dependency, Driver, Node, Plan, ResultTask, Shared, Shuffle, ShuffleRef, Task, Work,
-};
+use firesteel_base::{Result, Site};
+use firesteel_engine::{Dependency, Shared, Shuffle, ShuffleRef, Task, Work};
 use firesteel_shuffle::{Collector, KeyPolicy, MapOutput, Records};
 
 use super::Rdd;
@@ -28,49 +26,14 @@ pub(super) fn partitions_for(bytes: u64, slots: u32) -> u32 {
     slots * waves.min(MOST_PARTITIONS_FOR_A_SLOT.into()) as u32
 }
 
-/// Runs the map stages of `shuffles`, as the parents of one task that looks at their output.
-pub(super) fn after_map_stages<R: 'static>(
-    driver: &Driver,
-    site: Site,
-    shuffles: &[Dependency],
-    look: Shared<dyn ResultTask>,
-) -> Result<R> {
-    let node = Node::new(driver, site, shuffles.to_vec(), |_, _| Ok(Plan::of(1u32)));
-    Ok(driver.submit(site, &node, vec![0], look)?.results()?.remove(0))
-}
-
-/// The next record, counted as progress.
-#[inline(always)]
-pub(super) fn next_record<'r>(
-    records: &'r mut impl Records,
-    task: &Task,
-) -> Result<Option<(&'r [u8], &'r [u8])>> {
-    if !records.advance()? {
-        return Ok(None);
-    }
-    let (key, value) = records.record();
-    task.tick((2 + key.len() + value.len()) as u64).map(|()| Some((key, value)))
-}
-
 /// The cursor over records that are encoded whole as values.
 pub(super) fn decode_values<T: Data>(
     mut records: impl Records + 'static,
     task: Rc<Task>,
 ) -> impl Cursor<Item = T> {
     cursor::from_fn(move || {
-        next_record(&mut records, &task)?.map(|(_, value)| codec::decode(value)).transpose()
+        task.next_record(&mut records)?.map(|(_, value)| codec::decode(value)).transpose()
     })
-}
-
-#[inline(always)]
-pub(crate) fn check_size(bytes: usize, task: &Task) -> Result<()> {
-    #[cold]
-    fn too_large(bytes: usize, limit: usize) -> Error {
-        let cause =
-            format_args!("a record of {bytes} bytes is over the limit of {limit} (max_record)");
-        Error::new(ErrorKind::User, cause)
-    }
-    if bytes > task.max_record() { Err(too_large(bytes, task.max_record())) } else { Ok(()) }
 }
 
 /// Space to encode one record in.
@@ -95,7 +58,7 @@ pub(super) fn collect_all<C: Cursor, K: KeyPolicy>(
             encoded.key.clear();
             encoded.value.clear();
             let partition = encode(record, &mut encoded)?;
-            check_size(encoded.key.len() + encoded.value.len(), task)?;
+            task.check_size(encoded.key.len() + encoded.value.len())?;
             collector.collect(partition, &encoded.key, &encoded.value)
         })
     })?;

@@ -12,7 +12,6 @@ use firesteel_shuffle::{ByHash, Collector, CollectorOptions, Fold, FoldingCollec
 use serde::{Deserialize, Serialize};
 
 use super::Rdd;
-use super::exchange::check_size;
 use super::keyed::{by_hash, decode_key, next_value};
 use crate::data::{codec, hash, weight};
 use crate::pipeline::{Cursor, UserFn, code, cursor};
@@ -314,7 +313,7 @@ impl<K: Key, V: Data, C: Data, Z, F: Folding<Z, V, C>> Fold for MapSide<'_, K, V
         self.folding.site().run(|| {
             codec::encode(key, out.0)?;
             codec::encode(state, out.1)?;
-            check_size(out.0.len() + out.1.len(), self.task)?;
+            self.task.check_size(out.0.len() + out.1.len())?;
             Ok(hash::partition(hash, self.buckets))
         })
     }

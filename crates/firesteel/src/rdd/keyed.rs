@@ -12,9 +12,7 @@ use firesteel_engine::{
 use firesteel_shuffle::{ByHash, Collector, CollectorOptions, Groups, Slice};
 use serde::{Deserialize, Serialize};
 
-use super::exchange::{
-    MOST_PARTITIONS_FOR_A_SLOT, after_map_stages, collect_all, next_record, partitions_for,
-};
+use super::exchange::{MOST_PARTITIONS_FOR_A_SLOT, collect_all, partitions_for};
 use super::{Placement, Rdd, at_least_one};
 use crate::data::{codec, hash};
 use crate::pipeline::cursor::{self, FlatMap};
@@ -182,7 +180,7 @@ impl Planner {
             };
             shuffles.iter().map(sizes).sum::<Result<u64>>()
         });
-        after_map_stages(driver, self.site, dependencies, Shared::new(sum))
+        driver.after_map_stages(self.site, dependencies, Shared::new(sum))
     }
 }
 
@@ -234,5 +232,5 @@ pub(super) fn next_value<'g>(
     groups: &'g mut Groups<ByHash>,
     task: &Task,
 ) -> Result<Option<&'g [u8]>> {
-    Ok(next_record(groups, task)?.map(|(_, value)| value))
+    Ok(task.next_record(groups)?.map(|(_, value)| value))
 }

@@ -13,6 +13,7 @@ mod group;
 mod join;
 mod keyed;
 mod narrow;
+mod pairs;
 mod partition;
 mod reshape;
 mod save;
@@ -20,7 +21,7 @@ pub(crate) mod sort;
 
 use std::any::TypeId;
 use std::marker::PhantomData;
-use std::ops::Range;
+
 use std::sync::Arc;
 
 use firesteel_base::{Error, Result, Site};
@@ -143,7 +144,7 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
 
     /// The RDD each of whose partitions `pipeline` computes from the same one of this RDD.
     fn narrow<U, Q: Pipeline<Item = U>>(&self, site: Site, pipeline: Q) -> Rdd<U, Q> {
-        self.derive(site, vec![self.as_parent()], same_partitions, pipeline)
+        self.derive(site, vec![self.as_parent()], |_, parents| Ok(Plan::same(parents)), pipeline)
     }
 
     fn as_parent(&self) -> Dependency {
@@ -155,23 +156,9 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
     }
 }
 
-fn partitions_of(parent: &Dependency) -> u32 {
-    *parent.parent().partitions().get()
-}
-
-fn same_partitions(_: &Driver, parents: &[Dependency]) -> Result<Plan> {
-    Ok(Plan::of(partitions_of(&parents[0])))
-}
-
 pub(crate) fn at_least_one(partitions: u32, site: Site) -> Result<u32> {
     if partitions == 0 {
         return Err(Error::invalid("the number of partitions must be at least 1").in_operator(site));
     }
     Ok(partitions)
-}
-
-/// Part number `part` of `0..total`, cut into even `parts`.
-pub(crate) fn share(total: u64, parts: u32, part: u32) -> Range<u64> {
-    let start = |part: u32| (u128::from(total) * u128::from(part) / u128::from(parts)) as u64;
-    start(part)..start(part + 1)
 }

@@ -1,10 +1,10 @@
 //! Operators that rearrange or pair partitions without a shuffle.
 
 use firesteel_base::{Error, ErrorKind, Result, Site};
-use firesteel_engine::{Driver, JobScope, Mapping, Plan, Planned, ResultTask, Shared};
+use firesteel_engine::{Dependency, Driver, JobScope, Plan, Planned, ResultTask, Shared};
 
 use super::actions::count_records;
-use super::{Rdd, at_least_one, partitions_of, share};
+use super::{Rdd, at_least_one};
 use crate::data::{GroupBuilder, Place, codec};
 use crate::pipeline::cursor::{self, Either, FlatMap};
 use crate::pipeline::{Cursor, code};
@@ -24,11 +24,7 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
                 Some(partition) => Either::Right(second.open(partition, task)?),
             })
         });
-        let plan = |_: &_, parents: &[_]| {
-            let (first, second) = (partitions_of(&parents[0]), partitions_of(&parents[1]));
-            let mappings = vec![Mapping::Offset(0), Mapping::Offset(first)];
-            Ok(Plan { mappings, ..Plan::of(first + second) })
-        };
+        let plan = |_: &_, parents: &[_]| Ok(Plan::union(parents));
         self.derive(Site::here("union"), vec![self.as_parent(), other.as_parent()], plan, united)
     }
 
@@ -36,20 +32,14 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
     #[track_caller]
     pub fn coalesce(&self, partitions: u32) -> Rdd<T, impl Pipeline<Item = T> + use<T, P>> {
         let site = Site::here("coalesce");
-        let sources = |before: u32, after: u32, partition| {
-            share(before.into(), after.min(before), partition).map(|source| source as u32)
-        };
         let state = (self.pipeline.clone(), self.node.partitions().clone(), partitions);
         let joined = code(state, move |(parent, before, after), partition, task| {
             let (parent, task) = (parent.clone(), task.clone());
-            let sources = cursor::over(sources(*before.get(), *after, partition));
+            let sources = cursor::over(Plan::sources(*before.get(), *after, partition));
             Ok(FlatMap::new(sources, move |source| parent.open(source, &task)))
         });
         let plan = move |_: &_, parents: &[_]| {
-            let before = partitions_of(&parents[0]);
-            let after = at_least_one(partitions, site)?.min(before);
-            let table = (0..after).map(|partition| sources(before, after, partition).collect());
-            Ok(Plan { mappings: vec![Mapping::Table(table.collect())], ..Plan::of(after) })
+            Ok(Plan::coalesced(parents, at_least_one(partitions, site)?))
         };
         self.derive(site, vec![self.as_parent()], plan, joined)
     }
@@ -72,16 +62,8 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
                     .in_operator(site)),
             }))
         });
-        let plan = move |_: &_, parents: &[_]| match (
-            partitions_of(&parents[0]),
-            partitions_of(&parents[1]),
-        ) {
-            (left, right) if left == right => Ok(Plan::of(left)),
-            (left, right) => {
-                let cause = format_args!("one RDD has {left} partitions and the other {right}");
-                Err(Error::invalid(cause).in_operator(site))
-            }
-        };
+        let plan =
+            move |_: &_, parents: &[_]| Plan::zipped(parents).map_err(|e| e.in_operator(site));
         self.derive(site, vec![self.as_parent(), other.as_parent()], plan, zipped)
     }
 
@@ -98,8 +80,8 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
             },
         );
         let count: Shared<dyn ResultTask> = Shared::new(count_records(self.pipeline.clone()));
-        let plan = move |driver: &Driver, parents: &[_]| {
-            let partitions = partitions_of(&parents[0]);
+        let plan = move |driver: &Driver, parents: &[Dependency]| {
+            let partitions = parents[0].partitions();
             let all_but_last = 0..partitions.saturating_sub(1);
             let submit =
                 || driver.submit(site, parents[0].parent(), all_but_last.collect(), count.clone());
@@ -141,11 +123,7 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
                 }))
             }))
         });
-        let plan = |_: &_, parents: &[_]| {
-            let partitions =
-                u64::from(partitions_of(&parents[0])) * u64::from(partitions_of(&parents[1]));
-            Ok(Plan { mappings: vec![Mapping::Other; 2], ..Plan::of(partitions) })
-        };
+        let plan = |_: &_, parents: &[_]| Ok(Plan::product(parents));
         self.derive(
             Site::here("cartesian"),
             vec![self.as_parent(), other.as_parent()],

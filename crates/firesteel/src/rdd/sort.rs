@@ -9,9 +9,7 @@ use firesteel_shuffle::{
     ByBytes, Collector, CollectorOptions, KeyPolicy, Merger, Order, RangeBounds, Sample, Slice,
 };
 
-use super::exchange::{
-    Encoded, MOST_PARTITIONS_FOR_A_SLOT, after_map_stages, check_size, next_record, partitions_for,
-};
+use super::exchange::{Encoded, MOST_PARTITIONS_FOR_A_SLOT, partitions_for};
 use super::{Rdd, at_least_one};
 use crate::data::codec;
 use crate::pipeline::{Cursor, State, UserFn, code, cursor};
@@ -86,7 +84,7 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
                     scratch.key.clear();
                     scratch.value.clear();
                     let (key, value) = layout.encode(&record, &mut scratch)?;
-                    check_size(key.len().max(value.len()), task)?;
+                    task.check_size(key.len().max(value.len()))?;
                     collector.collect(0, key, value)
                 })
             })?;
@@ -117,14 +115,14 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
                 let (mut merged, task) =
                     (Merger::open(order.clone(), slices, task.workspace())?, task.clone());
                 Ok(cursor::from_fn(move || {
-                    next_record(&mut merged, &task)?.map(|(k, v)| L::decode(k, v)).transpose()
+                    task.next_record(&mut merged)?.map(|(k, v)| L::decode(k, v)).transpose()
                 }))
             });
 
         let plan = move |driver: &Driver, parents: &[_]| {
             Plan::of(at_least_one(most, site)?).checked(site)?;
             let (partitions, chosen): (u32, _) =
-                after_map_stages(driver, site, parents, choose.clone())?;
+                driver.after_map_stages(site, parents, choose.clone())?;
             bounds.set(chosen);
             Ok(Plan::of(partitions))
         };

@@ -9,7 +9,7 @@ use firesteel_shuffle::{Home, Run, RunCursor, RunWriter};
 use pyo3::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Graph, Op, same_partitions};
+use super::{Graph, Op};
 use crate::cursor::{Cursor, decode_values};
 use crate::error::{EngineResult, PythonResult};
 use crate::value::codec;
@@ -19,7 +19,9 @@ use crate::worker::Worker;
 #[pyfunction]
 pub fn persist(py: Python, parent: &Graph, in_memory: bool) -> PyResult<Graph> {
     let driver = parent.context.get().driver()?;
-    let node = Node::new(&driver, Site::here("persist"), vec![parent.as_parent()], same_partitions);
+    let node = Node::new(&driver, Site::here("persist"), vec![parent.as_parent()], |_, parents| {
+        Ok(Plan::same(parents))
+    });
     node.persist();
     let level = if in_memory { StorageLevel::MemoryAndDisk } else { StorageLevel::DiskOnly };
     let op = Shared::new(Cached { parent: Some(parent.op.clone()), rdd: node.id(), level });
@@ -32,20 +34,13 @@ pub fn unpersist(persisted: &Graph) {
     persisted.node.unpersist();
 }
 
-/// Two RDDs: running the first keeps the records of `parent`, and the second then has them, and no
-/// lineage.
+/// The records of a `persisted` RDD, all of whose partitions have been kept, without its lineage.
 #[pyfunction]
-pub fn cut_lineage(py: Python, parent: &Graph) -> PyResult<(Graph, Graph)> {
-    let (driver, partitions) = (parent.context.get().driver()?, parent.partitions(py)?);
-    let node = Node::new(&driver, Site::here("localCheckpoint"), Vec::new(), move |_, _| {
-        Ok(Plan::of(partitions))
-    });
-    let cached = |parent| Cached { parent, rdd: node.id(), level: StorageLevel::MemoryAndDisk };
-    let keeping = parent.narrow(py, "localCheckpoint", cached(Some(parent.op.clone())))?;
-    Ok((
-        keeping,
-        Graph { context: parent.context.clone_ref(py), op: Shared::new(cached(None)), node },
-    ))
+pub fn cut_lineage(py: Python, persisted: &Graph) -> PyResult<Graph> {
+    let node = persisted.node.heir(&*persisted.context.get().driver()?);
+    let op =
+        Shared::new(Cached { parent: None, rdd: node.id(), level: StorageLevel::MemoryAndDisk });
+    Ok(Graph { context: persisted.context.clone_ref(py), node, op })
 }
 
 #[derive(Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use firesteel_base::{Error, ErrorKind, Result, Site};
+use firesteel_base::{Result, Site};
 use firesteel_engine::{Dependency, Shared, Shippable, Shuffle, ShuffleRef, Task, Work};
 use firesteel_shuffle::{Collector, KeyPolicy, MapOutput, Slice};
 use pyo3::prelude::*;
@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Graph, Op};
 use crate::cursor::Cursor;
-use crate::error::{EngineResult, interrupt};
+use crate::error::EngineResult;
 use crate::function::{Function, call};
 use crate::value::Object;
 use crate::worker::Worker;
@@ -139,15 +139,12 @@ pub fn collect_all<'py>(
     worker: &Worker,
     mut encode: impl FnMut(Object<'py>, &mut Encoded) -> PyResult<u32>,
 ) -> PyResult<()> {
-    let (mut encoded, limit) = (Encoded::default(), worker.task.max_record());
+    let mut encoded = Encoded::default();
     while let Some(record) = records(py)? {
         encoded.key.clear();
         encoded.value.clear();
         let partition = encode(record, &mut encoded)?;
-        if encoded.key.len().max(encoded.value.len()) > limit {
-            let cause = format_args!("a record is over {limit} bytes (spark.firesteel.maxRecord)");
-            return Err(interrupt(Error::new(ErrorKind::User, cause)));
-        }
+        worker.task.check_size(encoded.key.len().max(encoded.value.len())).in_task()?;
         collector.collect(partition, &encoded.key, &encoded.value).in_task()?;
     }
     Ok(())

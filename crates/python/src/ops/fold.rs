@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::exchange::{Exchange, MapSide, Partitioner, Placer};
 use super::{Graph, Op};
-use crate::cursor::{Cursor, from_fn, next_record};
+use crate::cursor::{Cursor, from_fn};
 use crate::error::{EngineResult, PythonResult};
 use crate::function::{Function, call, call2};
 use crate::value::compact::{Key, Value};
@@ -199,9 +199,10 @@ impl Op for Merging {
             if !groups.next_group().in_task()? {
                 return Ok(None);
             }
-            let (_, first) = next_record(&mut groups, &worker)?.expect("a group has a record");
+            let (_, first) =
+                worker.task.next_record(&mut groups).in_task()?.expect("a group has a record");
             let mut state = codec::decode(py, first)?;
-            while let Some((_, later)) = next_record(&mut groups, &worker)? {
+            while let Some((_, later)) = worker.task.next_record(&mut groups).in_task()? {
                 state = call2(merge.bind(py), &state, &codec::decode(py, later)?)?;
             }
             pair(codec::decode(py, ByHash::without_hash(groups.key()))?, state).map(Some)

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::exchange::{Exchange, MapSide, Partitioner, collect_all};
 use super::{Graph, Op};
-use crate::cursor::{Cursor, from_fn, next_record};
+use crate::cursor::{Cursor, from_fn};
 use crate::error::EngineResult;
 use crate::value::group::Values;
 use crate::value::{Object, codec, hash, pair, unpair};
@@ -136,7 +136,7 @@ struct Keys {
 impl Keys {
     fn next_key(&mut self) -> PyResult<bool> {
         self.has_value = self.groups.next_group().in_task()?
-            && next_record(&mut self.groups, &self.worker)?.is_some();
+            && self.worker.task.next_record(&mut self.groups).in_task()?.is_some();
         Ok(self.has_value)
     }
 
@@ -156,7 +156,7 @@ impl Keys {
 
     #[inline]
     fn advance(&mut self) -> PyResult<()> {
-        self.has_value = next_record(&mut self.groups, &self.worker)?.is_some();
+        self.has_value = self.worker.task.next_record(&mut self.groups).in_task()?.is_some();
         Ok(())
     }
 

@@ -65,18 +65,16 @@ impl Graph {
 
     /// The RDD each of whose partitions `op` computes from the same one of this RDD.
     fn narrow(&self, py: Python, name: &'static str, op: impl Op + Shippable) -> PyResult<Self> {
-        Self::new(self.context.bind(py), name, vec![self.as_parent()], same_partitions, op)
+        Self::new(
+            self.context.bind(py),
+            name,
+            vec![self.as_parent()],
+            |_, parents| Ok(Plan::same(parents)),
+            op,
+        )
     }
 
     fn as_parent(&self) -> Dependency {
         Dependency::Narrow(self.node.clone())
     }
-}
-
-fn same_partitions(_: &Driver, parents: &[Dependency]) -> Result<Plan> {
-    Ok(Plan::of(partitions_of(&parents[0])))
-}
-
-fn partitions_of(parent: &Dependency) -> u32 {
-    *parent.parent().partitions().get()
 }

@@ -2,8 +2,7 @@
 
 use std::rc::Rc;
 
-use firesteel_base::Error;
-use firesteel_engine::{Mapping, Plan, Planned, Shared};
+use firesteel_engine::{Plan, Planned, Shared};
 use firesteel_shuffle::RunCursor;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -11,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::cache::store;
-use super::{Graph, Op, partitions_of};
+use super::{Graph, Op};
 use crate::context::Context;
 use crate::cursor::{Cursor, chain, decode_values, from_fn};
 use crate::value::codec::{self, Decoder};
@@ -57,46 +56,13 @@ impl Op for Values {
     }
 }
 
-/// Each partition is some partitions of the parents, one after another.
-#[derive(Serialize, Deserialize)]
-struct Concatenation {
-    parents: Vec<Shared<dyn Op>>,
-    /// For each partition, its parts: a parent's number, and a partition of that.
-    parts: Planned<Vec<Vec<(usize, u32)>>>,
-}
-
-impl Op for Concatenation {
-    fn open(&self, py: Python, partition: u32, worker: &Rc<Worker>) -> PyResult<Cursor> {
-        let parts = &self.parts.get()[partition as usize];
-        if let [(parent, partition)] = parts[..] {
-            return self.parents[parent].open(py, partition, worker);
-        }
-        let parts: Vec<_> =
-            parts.iter().map(|&(parent, at)| (self.parents[parent].clone(), at)).collect();
-        let (mut parts, worker) = (parts.into_iter(), worker.clone());
-        Ok(chain(move |py| {
-            parts.next().map(|(parent, at)| parent.open(py, at, &worker)).transpose()
-        }))
-    }
-}
-
 /// The partitions of all `parents` in turn or, if they are `aligned`, those of one number together.
 #[pyfunction]
 pub fn union(py: Python, parents: Vec<PyRef<Graph>>, aligned: bool) -> PyResult<Graph> {
-    let parts = Planned::default();
-    let op = Concatenation {
-        parents: parents.iter().map(|parent| parent.op.clone()).collect(),
-        parts: parts.clone(),
-    };
+    let ops = parents.iter().map(|parent| (parent.op.clone(), parent.node.partitions().clone()));
+    let op = Union { parents: ops.collect(), aligned };
     let plan = move |_: &_, parents: &[_]| {
-        let (mut all, mut mappings) = (Vec::<Vec<_>>::new(), Vec::new());
-        for (number, parent) in parents.iter().enumerate() {
-            let offset = if aligned { 0 } else { all.len() };
-            all.resize(all.len().max(offset + partitions_of(parent) as usize), Vec::new());
-            (0..partitions_of(parent)).for_each(|at| all[offset + at as usize].push((number, at)));
-            mappings.push(Mapping::Offset(offset as u32));
-        }
-        Ok(Plan { mappings, ..Plan::of(parts.set(all).len() as u64) })
+        Ok(if aligned { Plan::same(parents) } else { Plan::union(parents) })
     };
     Graph::new(
         parents[0].context.bind(py),
@@ -107,33 +73,69 @@ pub fn union(py: Python, parents: Vec<PyRef<Graph>>, aligned: bool) -> PyResult<
     )
 }
 
+#[derive(Serialize, Deserialize)]
+struct Union {
+    /// Each with its number of partitions.
+    parents: Vec<(Shared<dyn Op>, Planned<u32>)>,
+    aligned: bool,
+}
+
+impl Op for Union {
+    fn open(&self, py: Python, mut partition: u32, worker: &Rc<Worker>) -> PyResult<Cursor> {
+        if self.aligned {
+            let parts: Vec<_> =
+                self.parents.iter().map(|(op, _)| (op.clone(), partition)).collect();
+            return Ok(in_turn(parts.into_iter(), worker));
+        }
+        for (parent, partitions) in &self.parents {
+            match partition.checked_sub(*partitions.get()) {
+                None => return parent.open(py, partition, worker),
+                Some(later) => partition = later,
+            }
+        }
+        unreachable!("the union has no more partitions than its parents")
+    }
+}
+
+/// The records of some partitions, one after another.
+fn in_turn(
+    mut parts: impl Iterator<Item = (Shared<dyn Op>, u32)> + 'static,
+    worker: &Rc<Worker>,
+) -> Cursor {
+    let worker = worker.clone();
+    chain(move |py| parts.next().map(|(op, partition)| op.open(py, partition, &worker)).transpose())
+}
+
 /// Neighbouring partitions joined, until there are at most so many.
 #[pyfunction]
-pub fn coalesce(py: Python, parent: &Graph, partitions: u64) -> PyResult<Graph> {
-    let parts = Planned::default();
-    let op = Concatenation { parents: vec![parent.op.clone()], parts: parts.clone() };
-    let plan = move |_: &_, parents: &[_]| {
-        let before = u64::from(partitions_of(&parents[0]));
-        let after = partitions.min(before);
-        let start = |partition: u64| (partition * before / after) as u32;
-        let table: Vec<Vec<u32>> =
-            (0..after).map(|at| (start(at)..start(at + 1)).collect()).collect();
-        parts.set(table.iter().map(|row| row.iter().map(|&at| (0, at)).collect()).collect());
-        Ok(Plan { mappings: vec![Mapping::Table(table.into())], ..Plan::of(after) })
+pub fn coalesce(py: Python, parent: &Graph, partitions: u32) -> PyResult<Graph> {
+    let op = Coalesced {
+        parent: parent.op.clone(),
+        before: parent.node.partitions().clone(),
+        at_most: partitions,
     };
+    let plan = move |_: &_, parents: &[_]| Ok(Plan::coalesced(parents, partitions));
     Graph::new(parent.context.bind(py), "coalesce", vec![parent.as_parent()], plan, op)
+}
+
+#[derive(Serialize, Deserialize)]
+struct Coalesced {
+    parent: Shared<dyn Op>,
+    before: Planned<u32>,
+    at_most: u32,
+}
+
+impl Op for Coalesced {
+    fn open(&self, _: Python, partition: u32, worker: &Rc<Worker>) -> PyResult<Cursor> {
+        let sources = Plan::sources(*self.before.get(), self.at_most, partition);
+        Ok(in_turn(std::iter::repeat(self.parent.clone()).zip(sources), worker))
+    }
 }
 
 /// The records of two RDDs paired by position.
 #[pyfunction]
 pub fn zip(py: Python, left: &Graph, right: &Graph) -> PyResult<Graph> {
-    let plan = |_: &_, parents: &[_]| match (partitions_of(&parents[0]), partitions_of(&parents[1]))
-    {
-        (left, right) if left == right => Ok(Plan::of(left)),
-        (left, right) => {
-            Err(Error::invalid(format_args!("cannot zip {left} partitions with {right}")))
-        }
-    };
+    let plan = |_: &_, parents: &[_]| Plan::zipped(parents);
     Graph::new(
         left.context.bind(py),
         "zip",
@@ -168,11 +170,7 @@ pub fn cartesian(py: Python, left: &Graph, right: &Graph) -> PyResult<Graph> {
         right: right.op.clone(),
         columns: right.node.partitions().clone(),
     };
-    let plan = |_: &_, parents: &[_]| {
-        let partitions =
-            u64::from(partitions_of(&parents[0])) * u64::from(partitions_of(&parents[1]));
-        Ok(Plan { mappings: vec![Mapping::Other; 2], ..Plan::of(partitions) })
-    };
+    let plan = |_: &_, parents: &[_]| Ok(Plan::product(parents));
     Graph::new(
         left.context.bind(py),
         "cartesian",

@@ -9,7 +9,7 @@ use std::collections::BinaryHeap;
 use std::rc::Rc;
 
 use firesteel_base::{Error, ErrorKind, Result, Site};
-use firesteel_engine::{Dependency, Driver, Node, Plan, Shared, ShuffleRef, Task, Work};
+use firesteel_engine::{Dependency, Driver, Plan, Shared, ShuffleRef, Task, Work};
 use firesteel_shuffle::{
     ByBytes, Collector, CollectorOptions, KeyPolicy, MapOutput, Merger, RangeBounds, Records,
     Slice, Unordered, sort_fallibly,
@@ -106,11 +106,12 @@ impl Sorting {
 
     fn map_stage(&self, driver: &Driver, parent: &Graph) -> Result<Option<(Dependency, Ranges)>> {
         let (dependency, shuffle) = shuffle("sortByKey", parent, self.clone());
-        let site = Site::here("sortByKey");
-        let chooser = Node::new(driver, site, vec![dependency.clone()], |_, _| Ok(Plan::of(1u32)));
         let choose = Shared::new(ChooseBounds { shuffle: shuffle.clone(), sorting: self.clone() });
-        let bounds: Option<RangeBounds> =
-            driver.submit(site, &chooser, vec![0], choose)?.results()?.remove(0);
+        let bounds: Option<RangeBounds> = driver.after_map_stages(
+            Site::here("sortByKey"),
+            std::slice::from_ref(&dependency),
+            choose,
+        )?;
         Ok(bounds.map(|bounds| {
             (
                 dependency,

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyList, PyTuple};
 use serde::{Deserialize, Serialize};
 
-use super::{Graph, Op, partitions_of};
+use super::{Graph, Op};
 use crate::cursor::{Cursor, from_fn};
 use crate::error::EngineResult;
 use crate::function::{Function, call, call2};
@@ -19,8 +19,7 @@ use crate::worker::Worker;
 #[pyfunction]
 pub fn steps(py: Python, parent: &Graph, steps: Function, barrier: bool) -> PyResult<Graph> {
     let gang = barrier.then(|| parent.node.partitions().clone());
-    let plan =
-        move |_: &_, parents: &[_]| Ok(Plan { barrier, ..Plan::of(partitions_of(&parents[0])) });
+    let plan = move |_: &_, parents: &[_]| Ok(Plan { barrier, ..Plan::same(parents) });
     Graph::new(
         parent.context.bind(py),
         "map",

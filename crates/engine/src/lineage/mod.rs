@@ -1,5 +1,8 @@
 //! The graph of RDDs, as far as the engine needs to know it.
 
+mod dependency;
+mod plan;
+
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, TryLockError};
@@ -7,87 +10,20 @@ use std::thread;
 use std::time::Duration;
 
 use firesteel_base::{Error, Result, Site};
-use firesteel_scheduler::{self as scheduler, MAX_PARTITIONS, Mapping, RddId, RddSpec, ShuffleId};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use firesteel_scheduler::{self as scheduler, Mapping, RddId, RddSpec};
+use serde::Serialize;
 
+pub use self::dependency::{Dependency, Shuffle, ShuffleRef};
+pub use self::plan::{Plan, Planned, share};
 use crate::driver::{Mailbox, Message};
-use crate::{Driver, JobScope, MapTask, Shared, ship};
+use crate::{Driver, JobScope};
 
 /// How often an action that waits for another's planning looks whether it was cancelled.
 const PLANNING_POLL: Duration = Duration::from_millis(2);
 
-/// A value that is found when a job first needs it, before any task reads it.
-#[derive(Debug)]
-pub struct Planned<T>(Arc<OnceLock<T>>);
-
-impl<T> Planned<T> {
-    /// Sets the value, unless it has been set.
-    pub fn set(&self, value: T) -> &T {
-        self.0.get_or_init(|| value)
-    }
-
-    /// The value.
-    pub fn get(&self) -> &T {
-        self.0.get().expect("a node is planned before its children, and before its tasks run")
-    }
-}
-
-impl<T> Default for Planned<T> {
-    fn default() -> Self {
-        Self(Arc::default())
-    }
-}
-
-impl<T> Clone for Planned<T> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
-    }
-}
-
-impl<T: Serialize> Serialize for Planned<T> {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        if ship::is_rehearsal() { to.serialize_unit() } else { self.get().serialize(to) }
-    }
-}
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Planned<T> {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        T::deserialize(from).map(|value| Self(Arc::new(value.into())))
-    }
-}
-
-/// How a node turned out to be partitioned.
-pub struct Plan {
-    /// How many partitions it has.
-    pub partitions: u64,
-    /// For each narrow dependency, what each partition reads. One to one where left out.
-    pub mappings: Vec<Mapping>,
-    /// How it reads its parents, where that could not be said before they were planned.
-    pub dependencies: Option<Vec<Dependency>>,
-    /// Whether its tasks must all run at once.
-    pub barrier: bool,
-}
-
-impl Plan {
-    /// So many partitions, which read their parents one to one.
-    pub fn of(partitions: impl Into<u64>) -> Self {
-        Self {
-            partitions: partitions.into(),
-            mappings: Vec::new(),
-            dependencies: None,
-            barrier: false,
-        }
-    }
-
-    /// The plan, or an error that names `site` if it has too many partitions.
-    pub fn checked(self, site: Site) -> Result<Self> {
-        if self.partitions > MAX_PARTITIONS.into() {
-            let cause =
-                format_args!("{} partitions are more than {MAX_PARTITIONS}", self.partitions);
-            return Err(Error::invalid(cause).in_operator(site));
-        }
-        Ok(self)
-    }
+pub(crate) fn next_id() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Relaxed)
 }
 
 /// Finds a node's plan once its parents have theirs. It may list files, and run jobs.
@@ -110,63 +46,6 @@ pub struct Node {
     /// Set when its id and blocks have gone to an [`heir`](Self::heir).
     has_heir: AtomicBool,
     mailbox: Mailbox,
-}
-
-/// How a node reads a parent.
-#[derive(Clone)]
-pub enum Dependency {
-    /// Within the same task.
-    Narrow(Arc<Node>),
-    /// Through map output.
-    Shuffle(Arc<Shuffle>),
-}
-
-impl Dependency {
-    /// The node that is read.
-    pub fn parent(&self) -> &Arc<Node> {
-        match self {
-            Self::Narrow(parent) => parent,
-            Self::Shuffle(shuffle) => &shuffle.parent,
-        }
-    }
-}
-
-/// A map stage. Its output lives until it is dropped.
-pub struct Shuffle {
-    pub(crate) id: ShuffleId,
-    pub(crate) site: Site,
-    parent: Arc<Node>,
-    pub(crate) code: Shared<dyn MapTask>,
-}
-
-/// What a task needs in order to read a shuffle.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ShuffleRef {
-    pub(crate) id: ShuffleId,
-    pub(crate) maps: Planned<u32>,
-}
-
-pub(crate) fn next_id() -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(0);
-    NEXT.fetch_add(1, Relaxed)
-}
-
-impl Shuffle {
-    /// The shuffle whose map tasks run `code` on the partitions of `parent`.
-    pub fn new(site: Site, parent: Arc<Node>, code: Shared<dyn MapTask>) -> Arc<Self> {
-        Arc::new(Self { id: ShuffleId(next_id()), site, parent, code })
-    }
-
-    /// A reference for tasks, which does not keep the lineage alive.
-    pub fn reference(&self) -> ShuffleRef {
-        ShuffleRef { id: self.id, maps: self.parent.partitions.clone() }
-    }
-}
-
-impl Drop for Shuffle {
-    fn drop(&mut self) {
-        self.parent.mailbox.send(Message::ShuffleDropped(self.id));
-    }
 }
 
 impl Node {
@@ -265,7 +144,7 @@ impl Node {
         if self.mailbox.owns_thread() {
             return Err(Error::invalid("a task cannot run an action of its own context"));
         }
-        let unplanned = self.ancestors(|node| node.partitions.0.get().is_none());
+        let unplanned = self.ancestors(|node| !node.partitions.is_set());
         if !unplanned.is_empty() {
             let scope = driver.planning_scope();
             scope.run(|| unplanned.iter().try_for_each(|node| node.plan_alone(driver, &scope)))?;
