@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
 
-use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use crossbeam_channel::{Receiver, RecvTimeoutError};
 use firesteel_base::{BlockId, Error, ErrorKind, Result, Site, catch};
 use firesteel_scheduler::{
     self as scheduler, Action, AttemptId, Event, JobId, JobSpec, Scheduler, Selector, ShuffleId,
@@ -12,7 +12,7 @@ use firesteel_scheduler::{
 };
 
 use super::tally::Ledger;
-use super::waiter::News;
+use super::waiter::{News, Reporter};
 use super::{History, JobScope, Message, StageProgress};
 use crate::accumulator;
 use crate::backend::{Backend, Launch, Success, THIS_NODE};
@@ -28,7 +28,7 @@ pub(crate) struct Job {
     pub(super) scope: JobScope,
     /// Of its result stage.
     pub(super) counters: Counters,
-    pub(super) news: Sender<News>,
+    pub(super) news: Reporter,
     /// Keeps the blocks of the lineage alive.
     pub(super) lineage: Arc<Node>,
 }
@@ -148,7 +148,7 @@ impl EventLoop {
 
     fn on_submit(&mut self, spec: JobSpec, job: Job) {
         match self.backend_failure.clone().or(job.scope.check().err()) {
-            Some(refusal) => drop(job.news.send(News::Ended(Err(refusal), Counters::default()))),
+            Some(refusal) => job.news.send(News::Ended(Err(refusal), Counters::default())),
             None => {
                 self.history.job_started(spec.id.0, spec.group.clone());
                 self.jobs.insert(spec.id, job);
@@ -241,8 +241,7 @@ impl EventLoop {
                     .for_each(|c| counters.add_all(c));
                 let result =
                     result.map(|()| shuffles.keys().map(|id| self.ledger.changes_of(*id)).sum());
-                // A waiter that is gone has cancelled its job.
-                let _ = news.send(News::Ended(result, counters));
+                news.send(News::Ended(result, counters));
             }
             Action::JobDrained { job } => drop(self.jobs.remove(&job)),
             // The others only inform.
@@ -282,7 +281,7 @@ impl EventLoop {
         let Job { scope, counters, news, .. } = self.jobs.get_mut(&job).expect("the job is active");
         counters.add_all(&tallies.counters);
         let counted = if scope.uncounted { Ok(()) } else { accumulator::apply(&tallies.additions) };
-        let _ = news.send(match counted {
+        news.send(match counted {
             Ok(()) => News::Result(partition, result.expect("a result task gives a result")),
             Err(error) => News::Ended(Err(error), Counters::default()),
         });

@@ -19,19 +19,41 @@ pub(super) enum News {
     Ended(Result<u64>, Counters),
 }
 
+/// The event loop's end of a job.
+pub(super) struct Reporter {
+    news: Sender<News>,
+    end: Sender<()>,
+}
+
+impl Reporter {
+    /// A waiter that is gone has cancelled its job, and needs no news.
+    pub fn send(&self, news: News) {
+        let is_end = matches!(news, News::Ended(..));
+        if self.news.send(news).is_ok() && is_end {
+            let _ = self.end.try_send(());
+        }
+    }
+}
+
 /// Receives a job's results on the caller's thread. Dropping it cancels the job.
 pub struct Waiter {
     job: JobId,
     news: Receiver<News>,
+    /// Whoever wants all results waits here, and so is not woken for each.
+    end: Receiver<()>,
     mailbox: Mailbox,
     outcome: Option<Result<u64>>,
     counters: Counters,
 }
 
 impl Waiter {
-    pub(super) fn new(job: JobId, mailbox: Mailbox) -> (Sender<News>, Self) {
+    pub(super) fn new(job: JobId, mailbox: Mailbox) -> (Reporter, Self) {
         let (sender, news) = crossbeam_channel::unbounded();
-        (sender, Self { job, news, mailbox, outcome: None, counters: Counters::default() })
+        let (ending, end) = crossbeam_channel::bounded(1);
+        (
+            Reporter { news: sender, end: ending },
+            Self { job, news, end, mailbox, outcome: None, counters: Counters::default() },
+        )
     }
 
     /// The next partition to finish and its result, or `None` once all have.
@@ -53,6 +75,9 @@ impl Waiter {
     /// Waits for the job, and gives its results in the order of their partitions. `R` is the
     /// output of the job's [`Work`](crate::Work).
     pub fn results<R: 'static>(&mut self) -> Result<Vec<R>> {
+        if self.outcome.is_none() {
+            let _ = self.end.recv();
+        }
         let mut results = Vec::new();
         while let Some(result) = self.next_result()? {
             results.push(result);
