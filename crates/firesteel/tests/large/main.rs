@@ -28,7 +28,10 @@ fn right_answers_within_the_memory_bound() {
         // The one key's fifth of this is over the bound too.
         Err(_) => (8 * MIB, 4000, vec![240_000_000]),
     };
-    println!("\n{:<10}{:>10}{:>10}{:>11}", "job", "data", "time", "peak");
+    println!(
+        "\n{:<10}{:>10}{:>10}{:>10}{:>10}{:>11}",
+        "job", "data", "time", "user", "system", "peak"
+    );
     let mut failed = false;
     for workload in 0..WORKLOADS.len() {
         for bytes in &sizes {
@@ -48,17 +51,20 @@ fn run_here([workload, budget, record, bytes]: [u64; 4]) {
     let context = Context::with_config(config.with_tmp_dir(env!("CARGO_TARGET_TMPDIR"))).unwrap();
     let (bytes, start) = (bytes / divisor, Instant::now());
     job(&context, Records { count: bytes / record, size: record as usize }).unwrap();
-    let (time, peak) = (start.elapsed().as_secs_f64(), peak_memory());
-    eprintln!("{name:<10}{:>7} MB{time:>8.1} s{:>7} MiB", bytes / 1_000_000, peak / MIB);
+    let (time, usage) = (start.elapsed().as_secs_f64(), usage());
+    let [user, system] =
+        [usage.ru_utime, usage.ru_stime].map(|cpu| cpu.tv_sec as f64 + cpu.tv_usec as f64 / 1e6);
+    let peak = usage.ru_maxrss as u64 * if cfg!(target_os = "macos") { 1 } else { 1024 };
+    let times = [time, user, system].map(|seconds| format!("{seconds:>8.1} s")).concat();
+    eprintln!("{name:<10}{:>7} MB{times}{:>7} MiB", bytes / 1_000_000, peak / MIB);
     assert!(peak < budget / 4 * 5 + 32 * MIB);
 }
 
-fn peak_memory() -> u64 {
+fn usage() -> libc::rusage {
     // SAFETY: zeros are a valid `rusage`, and the pointer is to a live one.
-    let usage = unsafe {
+    unsafe {
         let mut usage = std::mem::zeroed();
         assert_eq!(libc::getrusage(libc::RUSAGE_SELF, &mut usage), 0);
         usage
-    };
-    usage.ru_maxrss as u64 * if cfg!(target_os = "macos") { 1 } else { 1024 }
+    }
 }
