@@ -11,7 +11,6 @@ mod tera;
 use std::ffi::OsString;
 use std::io::{IsTerminal, Write, stderr};
 
-use clap::Parser;
 use firesteel::{Config, Context, Error, ErrorKind, Result};
 
 use crate::args::{Args, Command};
@@ -19,7 +18,7 @@ use crate::args::{Args, Command};
 /// Runs the command line `args`, whose settings change `defaults`, and gives the exit status.
 pub fn main(args: impl IntoIterator<Item = OsString>, defaults: Config) -> u8 {
     let outcome =
-        streaming::with_common_flags(Args::parse_from(args)).and_then(|args| run(args, defaults));
+        streaming::with_common_flags(Vec::from_iter(args)).and_then(|args| run(args, defaults));
     interrupt::exit_if_interrupted();
     match outcome {
         Ok(()) => 0,

@@ -1,5 +1,6 @@
 //! `firesteel streaming`.
 
+use std::ffi::OsString;
 use std::io::{Write, stderr};
 use std::time::SystemTime;
 
@@ -17,10 +18,11 @@ pub struct Streaming {
     words: Vec<String>,
 }
 
-/// Reads the command line again if common flags stand among Streaming's, with those in front.
-pub fn with_common_flags(args: Args) -> Result<Args> {
+/// Reads the command line. Common flags that stand among Streaming's are moved to the front.
+pub fn with_common_flags(given: Vec<OsString>) -> Result<Args> {
+    let args = Args::parse_from(&given);
     let Command::Streaming(streaming) = &args.command else { return Ok(args) };
-    let (arguments, mut given) = (Arguments::parse(&streaming.words)?, std::env::args_os());
+    let (arguments, mut given) = (Arguments::parse(&streaming.words)?, given.into_iter());
     let mut words = Vec::from_iter(given.next());
     if arguments.wants_help() {
         words.extend(["help".into(), "streaming".into()]);
