@@ -3,7 +3,7 @@
 Import `SparkContext` from here, or call `install_as_pyspark()` and keep your imports as they are.
 """
 
-from firesteel._alias import install_as_pyspark
+from firesteel._alias import install_as_pyspark, top_level_member
 from firesteel._version import SPARK_VERSION as __version__
 from firesteel.accumulators import Accumulator, AccumulatorParam
 from firesteel.broadcast import Broadcast
@@ -13,7 +13,7 @@ from firesteel.files import SparkFiles
 from firesteel.rdd import RDD, RDDBarrier
 from firesteel.serializers import CPickleSerializer, MarshalSerializer, PickleSerializer
 from firesteel.sql import HiveContext, Row, SQLContext
-from firesteel.status import SparkJobInfo, SparkStageInfo, StatusTracker
+from firesteel.status import SparkExecutorInfo, SparkJobInfo, SparkStageInfo, StatusTracker
 from firesteel.storagelevel import StorageLevel
 from firesteel.taskcontext import BarrierTaskContext, BarrierTaskInfo, TaskContext
 from firesteel.util import InheritableThread, inheritable_thread_target
@@ -35,6 +35,7 @@ __all__ = [
     "SQLContext",
     "SparkConf",
     "SparkContext",
+    "SparkExecutorInfo",
     "SparkFiles",
     "SparkJobInfo",
     "SparkStageInfo",
@@ -45,3 +46,5 @@ __all__ = [
     "inheritable_thread_target",
     "install_as_pyspark",
 ]
+
+__getattr__ = top_level_member

@@ -5,18 +5,33 @@ import sys
 from collections.abc import Sequence
 from functools import partial
 from importlib.machinery import ModuleSpec
+from pathlib import Path
 from types import ModuleType
 
-from firesteel.errors import placeholder
+from firesteel.errors import Py4JJavaError, placeholder
 
 _SAME_NAME = (
     "accumulators broadcast conf context errors files rdd resultiterable serializers sql "
     "sql.functions sql.session sql.types statcounter status storagelevel taskcontext util"
 )
+_ONLY_AS_PYSPARK = (
+    "cloudpickle",
+    "core",
+    "ml",
+    "mllib",
+    "pandas",
+    "resource",
+    "streaming",
+    "version",
+)
 _OURS = {
     "pyspark": "firesteel",
     "pyspark.sql.context": "firesteel.sql",
     "pyspark.sql.dataframe": "firesteel.sql",
+    "pyspark.cloudpickle": "cloudpickle",
+    "pyspark.version": "firesteel._version",
+    "pyspark.errors.exceptions.base": "firesteel.errors",
+    "pyspark.errors.exceptions.captured": "firesteel.errors",
     "pyspark.sql.utils": "firesteel.errors",
     "py4j.protocol": "firesteel.errors",
     **{f"pyspark.{name}": f"firesteel.{name}" for name in _SAME_NAME.split()},
@@ -51,6 +66,15 @@ def _member(module: str, name: str) -> object:
     return importlib.import_module(inner) if inner in _OURS else placeholder(module, name)
 
 
+def top_level_member(name: str) -> object:
+    """What `from pyspark import name` gives, where this package has no such name of its own."""
+    if is_installed() and name in _ONLY_AS_PYSPARK:
+        return importlib.import_module(f"pyspark.{name}")
+    if name in ("BasicProfiler", "Profiler", "keyword_only", "since"):
+        return placeholder("pyspark", name)
+    raise AttributeError(f"module 'firesteel' has no attribute {name!r}")
+
+
 _IMPORTER = _Importer()
 
 
@@ -65,6 +89,13 @@ def install_as_pyspark() -> None:
     """
     if is_installed():
         return
-    if "pyspark" in sys.modules:
+    if "pyspark" in sys.modules or "py4j" in sys.modules:
         raise RuntimeError("PySpark has been imported already: call install_as_pyspark() first")
     sys.meta_path.insert(0, _IMPORTER)
+    sys.path.insert(1, str(Path(__file__).with_name("_for_children")))
+    # Once it is imported, `findspark.init()` looks for no other.
+    package = importlib.import_module("pyspark")
+    # These show in what programs print.
+    package.RDD.__module__ = package.RDDBarrier.__module__ = "pyspark.core.rdd"
+    package.SparkConf.__module__ = "pyspark.conf"
+    Py4JJavaError.__module__ = "py4j.protocol"

@@ -5,11 +5,11 @@ from __future__ import annotations
 import pickle
 import struct
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import cloudpickle
 
-from firesteel.errors import NeedsJvmError
+from firesteel.errors import NeedsJvmAttribute, NeedsJvmError
 
 if TYPE_CHECKING:
     from firesteel.context import SparkContext
@@ -31,15 +31,33 @@ _OLD_NAMES = {
 class Configuration(dict[str, str]):
     """What programs reach as `sc._jsc.hadoopConfiguration()`."""
 
-    def hadoopConfiguration(self) -> Configuration:
-        return self
-
     def set(self, name: str, value: str) -> None:
         self[name] = value
 
+    def setBoolean(self, name: str, value: object) -> None:
+        self[name] = str(value).lower()
+
+    setInt = setLong = setBoolean
+
+    def unset(self, name: str) -> None:
+        self.pop(name, None)
+
+
+class JavaContext:
+    """What programs reach as `sc._jsc`."""
+
+    def __init__(self, configuration: Configuration) -> None:
+        self._configuration = configuration
+
+    def hadoopConfiguration(self) -> Configuration:
+        return self._configuration
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise NeedsJvmAttribute(f"SparkContext._jsc.{name}")
+
 
 def setting(context: SparkContext, conf: Mapping[str, str] | None, name: str) -> str | None:
-    settings = {**context._jsc, **(conf or {})}
+    settings = {**context._hadoop, **(conf or {})}
     return settings.get(name, settings.get(_OLD_NAMES.get(name, name)))
 
 

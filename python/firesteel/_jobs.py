@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, TypeVar
 from firesteel import _alias, _native, accumulators
 from firesteel._worker import Settings
 from firesteel.conf import SparkConf
+from firesteel.errors import Py4JJavaError, PySparkRuntimeError, PythonException
 from firesteel.util import local
 
 if TYPE_CHECKING:
@@ -28,6 +30,8 @@ _TAGS = "spark.job.tags"
 @contextmanager
 def scope(self: SparkContext, counted: bool = True) -> Iterator[_native.Scope]:
     """The scope for this thread's next job. Accumulators are up to date after it."""
+    if self._pid != os.getpid():
+        raise PySparkRuntimeError("a forked process cannot use its parent's context: use threads")
     properties = local.properties
     settings = Settings(
         sys.path, Path.cwd(), self._scratch, len(self._added), _alias.is_installed(), properties
@@ -39,6 +43,10 @@ def scope(self: SparkContext, counted: bool = True) -> Iterator[_native.Scope]:
         yield self._engine.scope(
             pickle.dumps(settings), properties.get(_GROUP), tags, pool, counted
         )
+    except PythonException as error:
+        if not self._has_had_session:
+            error.__class__ = Py4JJavaError  # type: ignore[assignment]
+        raise
     finally:
         accumulators.apply_updates(self._engine.take_updates)
 

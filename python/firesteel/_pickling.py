@@ -2,20 +2,17 @@
 
 import io
 import marshal
-import os
 import pickle
 import threading
 from functools import cache
-from pathlib import Path
 from types import CodeType
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import cloudpickle
 
-from firesteel import _native, broadcast
+from firesteel import _native, _scratch, broadcast
 
-_classes: Path | None = None
 # For each class that has been seen, the file that defines it, or None if it can be imported.
 _definitions: WeakKeyDictionary[type, str | None] = WeakKeyDictionary()
 _idle = threading.local()
@@ -58,10 +55,10 @@ def load_function(pickled: bytes, broadcasts: list[tuple[int, _native.Blob]]) ->
     return pickle.loads(pickled)
 
 
-def use_scratch(scratch: Path) -> None:
-    global _classes
-    _classes = scratch / "classes"
+def forget_classes() -> None:
+    """A class, and the globals that its methods read, may have changed since it was written."""
     _definitions.clear()
+    _defined.cache_clear()
 
 
 class _RecordPickler(_Pickler):
@@ -71,25 +68,27 @@ class _RecordPickler(_Pickler):
     def reducer_override(self, value: object) -> Any:
         if not isinstance(value, type):
             return super().reducer_override(value)
-        if value not in _definitions:
+        try:
+            definition = _definitions[value]
+        except KeyError:
             importable = super().reducer_override(value) is NotImplemented
-            _definitions[value] = None if importable else _define(value)
-        definition = _definitions[value]
+            definition = _definitions[value] = None if importable else _define(value)
         return NotImplemented if definition is None else (_defined, (definition,))
 
 
 def _define(cls: type) -> str:
-    assert _classes is not None, "a context has been started"
-    _classes.mkdir(exist_ok=True)
-    name = os.urandom(8).hex()
-    (_classes / name).write_bytes(_Pickler().dumps(cls))
+    from hashlib import blake2b
+
+    pickled = _Pickler().dumps(cls)
+    name = blake2b(pickled, digest_size=8).hexdigest()
+    if not _scratch.path(name).exists():
+        _scratch.publish(name, pickled)
     return name
 
 
 @cache
 def _defined(name: str) -> Any:
-    assert _classes is not None, "a context has been started"
-    return pickle.loads((_classes / name).read_bytes())
+    return pickle.loads(_scratch.path(name).read_bytes())
 
 
 def dump_record(record: object) -> bytes:

@@ -4,14 +4,15 @@ import math
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import repeat
-from random import Random
+from random import Random, randint
 from typing import TypeVar
 
 T = TypeVar("T")
 
 
-def seed_or_random(seed: int | None) -> int:
-    return Random().randint(0, sys.maxsize) if seed is None else seed
+def seed_or_random(seed: int | None, largest: int = sys.maxsize) -> int:
+    """The module's own generator decides, so that `random.seed` makes a program repeat."""
+    return randint(0, largest) if seed is None else seed
 
 
 def generator(seed: int, partition: int) -> Random:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from firesteel import _hadoop, _native
+from firesteel import _hadoop, _native, _pickling
 from firesteel._native import Format, Partitioning
 from firesteel.errors import NeedsJvmError
 from firesteel.rdd import RDD, reshaping
@@ -36,13 +36,20 @@ def parallelize(self: SparkContext, c: Iterable[T], numSlices: int | None = None
         return parallelize(self, [], slices).mapPartitionsWithIndex(
             lambda at, _: numbers[int(at * size / slices) : int((at + 1) * size / slices)]
         )
-    records: Any = c if isinstance(c, Sized) else list(c)
+    records: Any = c if type(c) is list else list(c)
     # PySpark deals out whole batches, and programs can see that.
     batch = max(1, min(len(records) // slices, self._batch_size or _LARGEST_BATCH))
     batches = -(-len(records) // batch)
     ends = [min(len(records), at * batches // slices * batch) for at in range(slices + 1)]
     sizes = [end - start for start, end in pairwise(ends)]
-    return RDD(_native.parallelize(self._engine, records, sizes), self)
+    _pickling.forget_classes()
+    return _in_memory(self, "parallelize", records, sizes)
+
+
+def _in_memory(self: SparkContext, operator: str, records: list[T], sizes: list[int]) -> RDD[T]:
+    rdd: RDD[T] = RDD(_native.parallelize(self._engine, records, sizes), self)
+    rdd._operator = operator
+    return rdd
 
 
 def range_(
@@ -60,12 +67,15 @@ def range_(
 
 def emptyRDD(self: SparkContext) -> RDD[Any]:
     """An RDD with no partitions."""
-    return RDD(_native.parallelize(self._engine, [], []), self)
+    return _in_memory(self, "emptyRDD", [], [])
 
 
 def union(self: SparkContext, rdds: Sequence[RDD[T]]) -> RDD[T]:
     """The records of all the RDDs."""
-    return reshaping.union_of(list(rdds)) if rdds else emptyRDD(self)
+    united = reshaping.union_of(list(rdds)) if rdds else emptyRDD(self)
+    # PySpark forgets the partitioner here, which shows in the partition counts of later joins.
+    united.partitioner = None
+    return united
 
 
 def read(

@@ -18,10 +18,11 @@ _AS_SETTINGS = {
     "--archives": ("spark.archives", "archives to unpack for SparkFiles.get"),
     "--memory": ("spark.firesteel.memory", "the budget [default: half of the machine's]"),
     "--tmp-dir": ("spark.local.dir", "where data goes that does not fit the budget"),
+    "--driver-memory": ("spark.driver.memory", argparse.SUPPRESS),
 }
 _WITHOUT_EFFECT = (
     "--deploy-mode --driver-class-path --driver-cores --driver-java-options --driver-library-path "
-    "--driver-memory --exclude-packages --executor-cores --executor-memory --jars --keytab "
+    "--exclude-packages --executor-cores --executor-memory --jars --keytab "
     "--num-executors --packages --principal --proxy-user --queue --repositories "
     "--total-executor-cores"
 )
@@ -74,7 +75,7 @@ def main(arguments: list[str]) -> int:
     try:
         if vars(options)["class"] or program.suffix in (".jar", ".R"):
             raise ValueError("only Python programs can run without a JVM")
-        conf.system_properties.update(_settings(options))
+        conf.system_properties.update(_settings(options), SPARK_SUBMIT="true")
         source = program.read_bytes()
     except (OSError, ValueError) as error:
         print(f"firesteel: {error}", file=sys.stderr)

@@ -7,14 +7,17 @@ import pickle
 import socket
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
+from mmap import mmap
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
-from firesteel import _alias, _native, _pickling, accumulators, broadcast, files
+from firesteel import _alias, _native, _pickling, _scratch, accumulators, broadcast
 from firesteel.taskcontext import BarrierTaskContext, TaskContext
 
 _PACKAGE = Path(__file__).parent
 _FORK = 0
+_LONGEST_PATH = 4096
 
 
 class Settings(NamedTuple):
@@ -29,6 +32,8 @@ class Settings(NamedTuple):
 
 
 _applied: Settings | None = None
+# Shared by the template and its workers, which note the scratch folder here.
+_scratch_note: mmap
 
 
 def template(environment: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
@@ -45,7 +50,8 @@ def template(environment: Mapping[str, str]) -> tuple[list[str], dict[str, str]]
 
 def run_template() -> None:
     """Forks a worker, or reaps one, for each request of the driver."""
-    driver = socket.socket(fileno=0)
+    global _scratch_note
+    driver, _scratch_note = socket.socket(fileno=0), mmap(-1, _LONGEST_PATH)
     # Standard output is for the driver's results.
     os.dup2(2, 1)
     # Records are short-lived and seldom form cycles, so the usual collections find nothing.
@@ -54,10 +60,22 @@ def run_template() -> None:
     while True:
         request, channels, _, _ = socket.recv_fds(driver, 4, 1)
         if not request:
-            os._exit(0)
+            _clean_up()
         worker = int.from_bytes(request, "little")
         answer = _fork(driver, channels[0]) if worker == _FORK else os.waitpid(worker, 0)[1]
         driver.sendall(answer.to_bytes(4, "little"))
+
+
+def _clean_up() -> NoReturn:
+    """Deletes the scratch files of a driver that died. The workers end by themselves."""
+    import shutil
+
+    with suppress(ChildProcessError):
+        while True:
+            os.wait()
+    if folder := _scratch_note[:].rstrip(b"\0"):
+        shutil.rmtree(folder, ignore_errors=True)
+    os._exit(0)
 
 
 def _fork(driver: socket.socket, channel: int) -> int:
@@ -78,12 +96,12 @@ def begin_task(pickled_settings: bytes, task: _native.RunningTask) -> None:
     global _applied
     settings: Settings = pickle.loads(pickled_settings)
     if settings != _applied:
+        _scratch_note[:] = os.fsencode(settings.scratch).ljust(_LONGEST_PATH, b"\0")
         _applied = settings
         sys.path[:] = settings.path
         os.chdir(settings.cwd)
         importlib.invalidate_caches()
-        files.use_scratch(settings.scratch)
-        _pickling.use_scratch(settings.scratch)
+        _scratch.use(settings.scratch)
         if settings.as_pyspark:
             _alias.install_as_pyspark()
     TaskContext._current = TaskContext(_task=task, _properties=settings.properties)
@@ -97,6 +115,7 @@ def end_task() -> None:
     TaskContext._current = None
     accumulators.forget_task()
     broadcast.forget_task()
+    _pickling.forget_classes()
     sys.stdout.flush()
     sys.stderr.flush()
 

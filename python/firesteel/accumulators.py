@@ -61,11 +61,15 @@ class Accumulator(Generic[T]):
         self._value = value
 
     def add(self, term: T) -> None:
+        # Not overridden itself: a pickled `total.add` keeps its function, whatever `total` becomes.
+        self._add(term)
+
+    def _add(self, term: T) -> None:
         with _lock:
             self._value = self.accum_param.addInPlace(self._value, term)
 
     def __iadd__(self, term: T) -> "Accumulator[T]":
-        self.add(term)
+        self._add(term)
         return self
 
     def __reduce__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
@@ -88,13 +92,17 @@ class _InTask(Accumulator[T]):
     def __init__(self, aid: int, zero: T, accum_param: AccumulatorParam[T]) -> None:
         self.aid, self._value, self.accum_param = aid, zero, accum_param
 
-    def add(self, term: T) -> None:
+    def _add(self, term: T) -> None:
         # A copy, since `zero` may return the same mutable value each time.
         part = (
             _parts[self.aid] if self.aid in _parts else pickle.loads(cloudpickle.dumps(self._value))
         )
         _parts[self.aid] = self.accum_param.addInPlace(part, term)
 
+
+INT_ACCUMULATOR_PARAM = AddingAccumulatorParam(0)
+FLOAT_ACCUMULATOR_PARAM = AddingAccumulatorParam(0.0)
+COMPLEX_ACCUMULATOR_PARAM = AddingAccumulatorParam(0j)
 
 _ids = itertools.count()
 _lock = threading.RLock()

@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 
 import cloudpickle
 
-from firesteel import _native
+from firesteel import _native, _scratch
 from firesteel.errors import PySparkRuntimeError
 
 T = TypeVar("T")
@@ -40,8 +40,9 @@ class Broadcast(Generic[T]):
         try:
             return self._value
         except AttributeError:
-            self._value: T = self._contents().load()
-            return self._value
+            pass
+        self._value: T = self._contents().load()
+        return self._value
 
     def unpersist(self, blocking: bool = False) -> None:
         """Has no effect: the workers' copies go when the driver has no more use for them."""
@@ -63,13 +64,22 @@ class Broadcast(Generic[T]):
     def __reduce__(self) -> tuple[Callable[..., Any], tuple[int]]:
         if (capturing := getattr(_capturing, "blobs", None)) is not None:
             capturing[self._id] = self._contents()
+        elif not _scratch.path(self._file_name()).exists():
+            # Inside a record or another broadcast, it may reach tasks that were never sent it.
+            _scratch.publish(self._file_name(), cloudpickle.dumps(self._contents().load()))
         return _restore, (self._id,)
 
+    def _file_name(self) -> str:
+        return f"broadcast-{self._id}"
+
     def _contents(self) -> _native.Blob:
-        blob = self._blob or _in_task.get(self._id)
-        if blob is None:
-            raise PySparkRuntimeError("the broadcast was destroyed, or no function refers to it")
-        return blob
+        if self._id not in _on_driver:
+            if self._id not in _in_task:
+                _in_task[self._id] = _native.Blob(_scratch.path(self._file_name()).read_bytes())
+            return _in_task[self._id]
+        if self._blob is None:
+            raise PySparkRuntimeError("the broadcast was destroyed")
+        return self._blob
 
 
 _ids = itertools.count()

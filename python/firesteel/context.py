@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import importlib
 import os
 import sys
 import threading
@@ -14,7 +15,7 @@ from firesteel import (
     _hadoop,
     _jobs,
     _native,
-    _pickling,
+    _scratch,
     _sources,
     _worker,
     accumulators,
@@ -41,6 +42,7 @@ class SparkContext:
 
     PACKAGE_EXTENSIONS = (".zip", ".egg", ".jar")
     _active_spark_context: ClassVar[SparkContext | None] = None
+    _has_had_session: ClassVar[bool] = False
     _lock = threading.RLock()
 
     def __init__(
@@ -76,9 +78,11 @@ class SparkContext:
         self.pythonVer = f"{sys.version_info.major}.{sys.version_info.minor}"
         self.profiler_collector = None
         self._start_time = time.time_ns() // 1_000_000
-        conf.set("spark.app.id", self.applicationId)
+        conf.set("spark.app.id", self.applicationId).set("spark.app.startTime", self._start_time)
+        conf.set("spark.executor.id", "driver").setIfMissing("spark.driver.host", "localhost")
+        conf.setIfMissing("spark.submit.deployMode", "client")
         self._batch_size = batchSize
-        self._jsc = _hadoop.Configuration(settings.prefixed(conf, "spark.hadoop."))
+        self._hadoop = _hadoop.Configuration(settings.prefixed(conf, "spark.hadoop."))
         self._pools = _jobs.fair_pools(conf)
         self._added: list[tuple[Path, bool]] = []
         self._checkpoint_dir: Path | None = None
@@ -113,8 +117,10 @@ class SparkContext:
             self._engine = _native.Context(engine_settings, _worker.template(self.environment))
             self._pid = os.getpid()
             self._scratch = self._engine.scratch_dir()
-            files.use_scratch(self._scratch)
-            _pickling.use_scratch(self._scratch)
+            _scratch.use(self._scratch)
+            added = Path(files.SparkFiles.getRootDirectory())
+            added.mkdir()
+            sys.path.insert(1, str(added))
             SparkContext._active_spark_context = self
             atexit.register(self.stop)
 
@@ -152,6 +158,12 @@ class SparkContext:
         raise NeedsJvmAttribute("SparkContext._jvm")
 
     _gateway = _jvm
+
+    @property
+    def _jsc(self) -> _hadoop.JavaContext | None:
+        """None after `stop`, which is how programs find out about that."""
+        is_running = SparkContext._active_spark_context is self
+        return _hadoop.JavaContext(self._hadoop) if is_running else None
 
     parallelize = _sources.parallelize
     range = _sources.range_
@@ -197,21 +209,18 @@ class SparkContext:
         """Makes a copy of a file, or of a folder, for `SparkFiles.get`."""
         files.add(files.local(path), recursive)
         self._added.append((files.local(path), False))
+        importlib.invalidate_caches()
 
     def addPyFile(self, path: str) -> None:
         """Lets the driver and the tasks import from a `.py`, `.zip` or `.egg` file."""
-        import importlib
-
         self.addFile(path)
         copy = Path(files.SparkFiles.get(files.local(path).name))
-        sys.path.insert(
-            1, str(copy if copy.suffix.lower() in self.PACKAGE_EXTENSIONS else copy.parent)
-        )
-        importlib.invalidate_caches()
+        if copy.suffix.lower() in self.PACKAGE_EXTENSIONS:
+            sys.path.insert(1, str(copy))
 
     def addArchive(self, path: str) -> None:
         """Unpacks an archive for `SparkFiles.get`, under its own name or the one after a `#`."""
-        location, _, name = path.partition("#")
+        location, _, name = os.fspath(path).partition("#")
         files.unpack(files.local(location), name or location)
         self._added.append((files.local(location), True))
 
@@ -225,7 +234,7 @@ class SparkContext:
 
     def setCheckpointDir(self, dirName: str) -> None:
         """Says where `RDD.checkpoint` writes: in a new folder inside `dirName`."""
-        self._checkpoint_dir = files.local(os.fspath(dirName)) / os.urandom(16).hex()
+        self._checkpoint_dir = files.local(dirName) / os.urandom(16).hex()
         self._checkpoint_dir.mkdir(parents=True)
 
     def getCheckpointDir(self) -> str | None:

@@ -1,6 +1,10 @@
 """Exceptions, under the names that PySpark programs catch."""
 
+from functools import cache
 from typing import Any, NoReturn
+
+# Lets `pyspark.errors.exceptions` be imported as if this were a package.
+__path__: list[str] = []
 
 
 class Py4JError(Exception):
@@ -24,6 +28,10 @@ class PySparkException(Exception):
     """The base of the errors for a wrong use of the API."""
 
 
+class PythonException(Py4JJavaError, PySparkException):
+    """A task raised an exception. It has this name once there is a `SparkSession`."""
+
+
 class PySparkRuntimeError(PySparkException, RuntimeError):
     """Something was used at a time or in a place where it cannot be."""
 
@@ -34,10 +42,6 @@ class PySparkValueError(PySparkException, ValueError):
 
 class PySparkTypeError(PySparkException, TypeError):
     """An argument has a wrong type."""
-
-
-class AnalysisException(PySparkException):
-    """For programs that catch it. Nothing raises it, since there is no SQL."""
 
 
 class NeedsJvmError(PySparkException, NotImplementedError):
@@ -71,3 +75,11 @@ def placeholder(module: str, name: str) -> Any:
     if name.startswith("_"):
         raise AttributeError(name)
     return _Refusing(name, (), {"__qualname__": f"{module}.{name}"})
+
+
+@cache
+def __getattr__(name: str) -> type[Exception]:
+    """Any other exception of PySpark or Py4J can be imported and caught. Nothing raises it."""
+    if not name.endswith(("Error", "Exception")):
+        raise AttributeError(name)
+    return type(name, (Py4JError if name.startswith("Py4J") else PySparkException,), {})

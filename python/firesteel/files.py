@@ -1,10 +1,9 @@
 """Files that a program adds for its tasks."""
 
+import os
 from pathlib import Path
 
-from firesteel.errors import PySparkRuntimeError
-
-_root: Path | None = None
+from firesteel import _scratch
 
 
 class SparkFiles:
@@ -16,19 +15,12 @@ class SparkFiles:
 
     @classmethod
     def getRootDirectory(cls) -> str:
-        if _root is None:
-            raise PySparkRuntimeError("SparkFiles needs a SparkContext")
-        return str(_root)
+        return str(_scratch.path("files"))
 
 
-def use_scratch(scratch: Path) -> None:
-    global _root
-    _root = scratch / "files"
-    _root.mkdir(exist_ok=True)
-
-
-def local(location: str) -> Path:
+def local(location: str | os.PathLike[str]) -> Path:
     """The path that a `file:` address or a plain path names."""
+    location = os.fspath(location)
     if "://" in location and not location.startswith("file:"):
         raise ValueError(f"only local files can be used here, not {location!r}")
     return Path(location.removeprefix("file://").removeprefix("file:")).absolute()

@@ -3,6 +3,7 @@
 import copy
 import math
 from collections.abc import Iterable
+from importlib.util import find_spec
 from typing import Any
 
 
@@ -14,6 +15,11 @@ def _elementwise(name: str, *arrays: Any) -> Any:
 
 def _is_array(value: object) -> bool:
     return not isinstance(value, (int, float)) and hasattr(value, "__array_ufunc__")
+
+
+def _numpy_float(value: Any) -> Any:
+    """With NumPy installed PySpark gives its floats, which print and divide by zero differently."""
+    return _elementwise("float64", value) if type(value) is float and find_spec("numpy") else value
 
 
 class StatCounter:
@@ -42,7 +48,7 @@ class StatCounter:
 
     @staticmethod
     def sqrt(value: Any) -> Any:
-        return _elementwise("sqrt", value) if _is_array(value) else math.sqrt(value)
+        return _elementwise("sqrt", value) if _is_array(value) else _numpy_float(math.sqrt(value))
 
     def merge(self, value: Any) -> "StatCounter":
         """Adds one value, by Welford's method."""
@@ -88,10 +94,10 @@ class StatCounter:
         return self.n * self.mu
 
     def min(self) -> Any:
-        return self.minValue
+        return _numpy_float(self.minValue) if self.n else self.minValue
 
     def max(self) -> Any:
-        return self.maxValue
+        return _numpy_float(self.maxValue) if self.n else self.maxValue
 
     def variance(self) -> Any:
         return self.m2 / self.n if self.n else math.nan

@@ -1,5 +1,6 @@
 """What a task can find out about itself."""
 
+from types import SimpleNamespace
 from typing import Any, ClassVar, NamedTuple
 
 from firesteel import _native
@@ -15,6 +16,12 @@ class TaskContext:
 
     def __init__(self, **kwargs: Any) -> None:
         vars(self).update(kwargs)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy, which a task may return, keeps the numbers and lets go of the task."""
+        names = ("partition", "stage", "attempt_id", "attempt_number")
+        numbers = SimpleNamespace(**{name: getattr(self._task, name) for name in names})
+        return {**vars(self), "_task": numbers}
 
     @classmethod
     def get(cls) -> "TaskContext | None":

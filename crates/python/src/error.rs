@@ -16,6 +16,7 @@ create_exception!(
 );
 
 import_exception!(firesteel.errors, Py4JJavaError);
+import_exception!(firesteel.errors, PythonException);
 
 #[pyclass(frozen)]
 struct Carried(Error);
@@ -33,7 +34,10 @@ impl<T> EngineResult<T> for Result<T> {
     }
 
     fn on_driver(self) -> PyResult<T> {
-        self.map_err(|error| Py4JJavaError::new_err(error.to_string()))
+        self.map_err(|error| match error.kind() {
+            ErrorKind::User => PythonException::new_err(error.to_string()),
+            _ => Py4JJavaError::new_err(error.to_string()),
+        })
     }
 }
 

@@ -8,9 +8,8 @@ use firesteel_base::{Error, Result, Site};
 use firesteel_engine::{Driver, Returned, Shared, Task, Work};
 use firesteel_storage::{
     Codec, FinishedAttempt, JobOutput, PartWriter, SequenceCompression, SequenceHeader,
-    SequenceWriter, Staging, Writable, WritableType,
+    SequenceWriter, Staging,
 };
-use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyString};
 use serde::{Deserialize, Serialize};
@@ -21,7 +20,8 @@ use crate::cursor::Cursor;
 use crate::error::EngineResult;
 use crate::ops::{Graph, Op};
 use crate::value::codec::{self, Decoder};
-use crate::value::{Object, unpair};
+use crate::value::unpair;
+use crate::value::writable::Class;
 use crate::worker::Worker;
 
 fn run<W: Work<Output: Returned>>(
@@ -178,47 +178,20 @@ fn write_sequence(
     classes: &[String; 2],
     codec: Option<Codec>,
 ) -> PyResult<PartWriter> {
-    let [key_type, value_type] = [writable_type(&classes[0])?, writable_type(&classes[1])?];
+    let [key_class, value_class] = classes.clone();
+    let (of_key, of_value) = (Class::named(&key_class)?, Class::named(&value_class)?);
     let compression = codec.map_or(SequenceCompression::None, SequenceCompression::Block);
-    let mut writer =
-        SequenceWriter::create(file, &SequenceHeader::new(key_type, value_type, compression))
-            .in_task()?;
+    let header = SequenceHeader { key_class, value_class, compression, metadata: <_>::default() };
+    let (mut writer, mut encoded) = (SequenceWriter::create(file, &header).in_task()?, Vec::new());
     while let Some(record) = records(py)? {
         let (key, value) = unpair(&record)?;
-        writer.append(writable(&key, key_type)?, writable(&value, value_type)?).in_task()?;
+        encoded.clear();
+        of_key.encode(&key, &mut encoded)?;
+        let key_len = encoded.len();
+        of_value.encode(&value, &mut encoded)?;
+        writer.append_raw(&encoded[..key_len], &encoded[key_len..]).in_task()?;
     }
     writer.finish().in_task()
-}
-
-fn writable_type(class: &str) -> PyResult<WritableType> {
-    WritableType::for_class(class).ok_or_else(|| {
-        PyValueError::new_err(format!(
-            "{class} needs the JVM: only Hadoop's basic Writables can be written"
-        ))
-    })
-}
-
-fn writable<'o>(object: &'o Object, kind: WritableType) -> PyResult<Writable<'o>> {
-    Ok(match kind {
-        WritableType::Text => Writable::Text(object.cast::<PyString>()?.to_str()?.as_bytes()),
-        WritableType::Bytes => Writable::Bytes(object.cast::<PyBytes>()?.as_bytes()),
-        WritableType::Boolean => Writable::Boolean(object.extract()?),
-        WritableType::Byte => Writable::Byte(object.extract()?),
-        WritableType::Short => Writable::Short(object.extract()?),
-        WritableType::Int => Writable::Int(object.extract()?),
-        WritableType::Long => Writable::Long(object.extract()?),
-        WritableType::VInt => Writable::VInt(object.extract()?),
-        WritableType::VLong => Writable::VLong(object.extract()?),
-        WritableType::Float => Writable::Float(object.extract()?),
-        WritableType::Double => Writable::Double(object.extract()?),
-        WritableType::Null if object.is_none() => Writable::Null,
-        WritableType::Null => {
-            return Err(PyValueError::new_err(format!(
-                "{} is not None, as the first record has it",
-                object.repr()?
-            )));
-        }
-    })
 }
 
 fn save(
@@ -267,6 +240,6 @@ pub fn save_sequence(
     classes: [String; 2],
     codec_class: Option<&str>,
 ) -> PyResult<()> {
-    classes.iter().try_for_each(|class| writable_type(class).map(drop))?;
+    classes.iter().try_for_each(|class| Class::named(class).map(drop))?;
     save(py, graph, scope, dir, prefix, Format::Sequence(classes, codec(codec_class)?))
 }

@@ -34,6 +34,11 @@ U = TypeVar("U")
 T_co = TypeVar("T_co", covariant=True)
 
 _ids = itertools.count()
+_SPARK_CLASSES = {
+    "parallelize": "ParallelCollectionRDD",
+    "emptyRDD": "EmptyRDD",
+    "read": "HadoopRDD",
+}
 
 
 class RDD(Generic[T_co]):
@@ -56,7 +61,8 @@ class RDD(Generic[T_co]):
         # The narrow step from the one parent. It has none once it is persisted.
         self._step: tuple[str, object] | None = None
         self._is_barrier = False
-        self._operator = "source"
+        self._inherits_partitions = False
+        self._operator = "read"
         self._id = next(_ids)
         self._name: str | None = None
         self._kept = keeping.Kept()
@@ -65,7 +71,7 @@ class RDD(Generic[T_co]):
         self, kind: str, function: object = None, keeps_partitioner: bool = False
     ) -> RDD[Any]:
         child = self._derive(kind, None, [self], self.partitioner if keeps_partitioner else None)
-        child._step = (kind, function)
+        child._step, child._inherits_partitions = (kind, function), True
         return child
 
     def _derive(
@@ -131,7 +137,8 @@ class RDD(Generic[T_co]):
         return "\n".join(lines).encode()
 
     def __repr__(self) -> str:
-        return f"{self._name or ''} PythonRDD[{self._id}] at {self._operator}".lstrip()
+        kind = _SPARK_CLASSES.get(self._operator, "PythonRDD")
+        return f"{self._name or ''} {kind}[{self._id}] at {self._operator}".lstrip()
 
     def __getnewargs__(self) -> NoReturn:
         raise PySparkRuntimeError(

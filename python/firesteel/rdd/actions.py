@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import functools
 import heapq
+import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -12,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from firesteel import _native
 from firesteel.rdd._types import K, T, U, V
+from firesteel.rdd.keyed import Ranges
 
 if TYPE_CHECKING:
     from firesteel.rdd import RDD
@@ -51,7 +53,7 @@ def take(self: RDD[T], num: int) -> list[T]:
     taken: list[T] = []
     tried, partitions = 0, self.getNumPartitions()
     while len(taken) < num and tried < partitions:
-        missing = num - len(taken)
+        missing = math.ceil(num) - len(taken)
         # Half as many again as should be enough, but at most four times what has been tried.
         enough = int(1.5 * num * tried / len(taken)) - tried if taken else 4 * tried
         more = range(tried, min(partitions, tried + max(1, min(enough, 4 * tried))))
@@ -191,6 +193,8 @@ def reduceByKeyLocally(self: RDD[tuple[K, V]], func: Callable[[V, V], V]) -> dic
 def lookup(self: RDD[tuple[K, V]], key: K) -> list[V]:
     """The values of one key."""
     partitioner = self.partitioner
+    if partitioner and isinstance(partitioner.partitionFunc, Ranges):
+        partitioner = None
 
     # A worker finds the partition, since the driver may hash strings with another seed.
     def matches(index: int, pairs: Iterable[tuple[K, V]]) -> Iterable[V]:

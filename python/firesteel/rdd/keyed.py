@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from types import FunctionType
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from firesteel import _native
 from firesteel._native import portable_hash
 from firesteel._pickling import dump_function
+from firesteel.errors import PySparkRuntimeError
 from firesteel.rdd._types import K, T, U, V
 from firesteel.resultiterable import ResultIterable
 
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
 
 PartitionFunc = Callable[[Any], int]
 
+# A loop that unites or joins an RDD with what was made from it doubles PySpark's partitions in each
+# round, until the job all but stops. Here such growth ends at this number.
+_MOST_FROM_A_LOOP = 256
 _SUM = (lambda a, b: a + b).__code__
 
 
@@ -38,6 +42,13 @@ class Partitioner:
         return self.numPartitions, None if by_hash else dump_function(self.partitionFunc)
 
 
+class Ranges:
+    """Stands for the function of one sort, whose bounds only the engine knows."""
+
+    def __call__(self, key: object) -> int:
+        raise PySparkRuntimeError("the bounds of a sorted RDD cannot be used to place other keys")
+
+
 def reduce_partitions(named: int | None, *parents: RDD[Any]) -> int:
     """How many partitions a shuffle of the union of `parents` has."""
     first = parents[0]
@@ -47,9 +58,37 @@ def reduce_partitions(named: int | None, *parents: RDD[Any]) -> int:
         return int(named)
     if first.ctx._conf.contains("spark.default.parallelism"):
         return first.ctx.defaultParallelism
-    if first.partitioner is not None and all(p.partitioner == first.partitioner for p in parents):
-        return first.getNumPartitions()
-    return sum(parent.getNumPartitions() for parent in parents)
+    aligned = first.partitioner and all(p.partitioner == first.partitioner for p in parents)
+    inherited = sum(parent.getNumPartitions() for parent in (parents[:1] if aligned else parents))
+    if aligned or inherited <= _MOST_FROM_A_LOOP:
+        return inherited
+    return min(inherited, max(_MOST_FROM_A_LOOP, _original_partitions(parents)))
+
+
+def _original_partitions(rdds: Iterable[RDD[Any]]) -> int:
+    """The partitions that the program's sources have or that it asked for, each counted once."""
+    total, seen, stack = 0, set(), list(rdds)
+    while stack:
+        rdd = stack.pop()
+        if rdd not in seen:
+            seen.add(rdd)
+            if rdd._inherits_partitions and rdd._parents:
+                stack += rdd._parents
+            else:
+                total += rdd.getNumPartitions()
+    return total
+
+
+def shuffled(
+    operator: str,
+    graph: _native.Graph,
+    parents: Sequence[RDD[Any]],
+    partitioner: Partitioner | None,
+    named: int | None,
+) -> RDD[Any]:
+    child = parents[0]._derive(operator, graph, parents, partitioner)
+    child._inherits_partitions = named is None
+    return child
 
 
 def partitionBy(
@@ -60,7 +99,7 @@ def partitionBy(
     if partitioner == self.partitioner:
         return self
     graph = _native.partition_by(self._graph(), partitioner._for_engine())
-    return self._derive("partitionBy", graph, [self], partitioner)
+    return shuffled("partitionBy", graph, [self], partitioner, numPartitions)
 
 
 def _is_sum(function: object) -> bool:
@@ -86,7 +125,7 @@ def _fold(
     )
     local = partitioner == self.partitioner
     graph = _native.fold_by_key(self._graph(), pickled, partitioner._for_engine(), local)
-    return self._derive("combineByKey", graph, [self], partitioner)
+    return shuffled("combineByKey", graph, [self], partitioner, numPartitions)
 
 
 def combineByKey(
@@ -153,7 +192,7 @@ def _cogroup(
     partitioner = Partitioner(reduce_partitions(numPartitions, *parents), partitionFunc)
     sides = [(parent._graph(), parent.partitioner == partitioner) for parent in parents]
     graph = _native.cogroup(sides, partitioner._for_engine())
-    return parents[0]._derive("groupByKey", graph, parents, partitioner)
+    return shuffled("groupByKey", graph, parents, partitioner, numPartitions)
 
 
 def groupByKey(
@@ -195,7 +234,7 @@ def _join(
     partitioner = Partitioner(reduce_partitions(numPartitions, left, right), portable_hash)
     first, second = ((rdd._graph(), rdd.partitioner == partitioner) for rdd in (left, right))
     graph = _native.join(first, second, partitioner._for_engine(), outer)
-    return left._derive("join", graph, [left, right], partitioner)
+    return shuffled("join", graph, [left, right], partitioner, numPartitions)
 
 
 def join(

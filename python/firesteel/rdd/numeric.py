@@ -99,7 +99,7 @@ def histogram(self: RDD[Any], buckets: int | Sequence[Any]) -> tuple[Sequence[An
         raise ValueError("buckets must be two or more edges in strictly ascending order")
     else:
         edges = buckets
-    parts = of_each_partition(present, partial(_count_in, edges))
+    parts = of_each_partition(present, partial(_count_in, edges, isinstance(buckets, int)))
     return edges, [sum(part[bucket] for part in parts) for bucket in range(len(edges) - 1)]
 
 
@@ -118,9 +118,16 @@ def _even_edges(present: RDD[Any], buckets: int) -> Sequence[Any]:
     return [bucket * width + low for bucket in range(buckets)] + [high]
 
 
-def _count_in(edges: Sequence[Any], values: Iterable[Any]) -> list[int]:
+def _count_in(edges: Sequence[Any], are_even: bool, values: Iterable[Any]) -> list[int]:
     counts = [0] * (len(edges) - 1)
+    low, high, last = edges[0], edges[-1], len(counts) - 1
+    if are_even and last:
+        # Computed edges are rounded, and dividing settles a value on one as PySpark does.
+        width = (high - low) / len(counts)
+        for value in values:
+            counts[min(int((value - low) / width), last)] += 1
+        return counts
     for value in values:
-        if edges[0] <= value <= edges[-1]:
+        if low <= value <= high:
             counts[bisect_right(edges, value, hi=len(counts)) - 1] += 1
     return counts

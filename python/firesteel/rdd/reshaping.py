@@ -24,7 +24,9 @@ def union_of(rdds: list[RDD[T]]) -> RDD[T]:
         rdds[0].partitioner if all(r.partitioner == rdds[0].partitioner for r in rdds) else None
     )
     graph = _native.union([rdd._graph() for rdd in rdds], aligned=shared is not None)
-    return rdds[0]._derive("union", graph, rdds, shared)
+    united = rdds[0]._derive("union", graph, rdds, shared)
+    united._inherits_partitions = True
+    return united
 
 
 def coalesce(self: RDD[T], numPartitions: int, shuffle: bool = False) -> RDD[T]:

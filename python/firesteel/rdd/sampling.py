@@ -45,7 +45,7 @@ def randomSplit(self: RDD[T], weights: Sequence[float], seed: int | None = None)
     total = float(sum(weights))
     if not (total > 0 and all(weight >= 0 for weight in weights)):
         raise ValueError("weights must not be negative, and their sum must be positive")
-    seed = _sampling.seed_or_random(seed)
+    seed = _sampling.seed_or_random(seed, 2**32 - 1)
     bands = pairwise([0.0, *accumulate(weight / total for weight in weights)])
     return [
         self.mapPartitionsWithIndex(partial(_sampling.band, *band, seed), True) for band in bands

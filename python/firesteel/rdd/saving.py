@@ -25,6 +25,7 @@ _WRITABLES: dict[type, str] = {
     str: "Text",
     bytes: "BytesWritable",
     bytearray: "BytesWritable",
+    dict: "MapWritable",
 }
 _PICKLED_TOGETHER = 256
 
@@ -57,14 +58,10 @@ def saveAsSequenceFile(
 def _save_sequence(
     self: RDD[Any], path: Location, prefix: str, named: list[str | None], codec: str | None
 ) -> None:
-    def with_bytes(pair: Any) -> list[Any]:
-        return [bytes(part) if isinstance(part, bytearray) else part for part in pair]
-
     first = (None, None) if all(named) else next(iter(self.take(1)), (None, None))
     classes = [name or _writable_for(part) for name, part in zip(named, first, strict=True)]
-    pairs = self.map(with_bytes) if _IO + "BytesWritable" in classes else self
     try:
-        pairs._run(_native.save_sequence, path, prefix, classes, codec)
+        self._run(_native.save_sequence, path, prefix, classes, codec)
     except Py4JJavaError as error:
         if not str(error).startswith("OverflowError") or _IO + "IntWritable" not in classes:
             raise
@@ -74,7 +71,7 @@ def _save_sequence(
         too_large = sizes.reduce(lambda a, b: [a[0] or b[0], a[1] or b[1]])
         for at in (0, 1):
             classes[at] = _IO + "LongWritable" if too_large[at] and not named[at] else classes[at]
-        pairs._run(_native.save_sequence, path, prefix, classes, codec)
+        self._run(_native.save_sequence, path, prefix, classes, codec)
 
 
 def _writable_for(value: object) -> str:

@@ -10,7 +10,7 @@ from firesteel import _native
 from firesteel._native import portable_hash
 from firesteel._pickling import dump_function
 from firesteel.rdd._types import K, T, V
-from firesteel.rdd.keyed import PartitionFunc, reduce_partitions
+from firesteel.rdd.keyed import Partitioner, PartitionFunc, Ranges, reduce_partitions, shuffled
 
 if TYPE_CHECKING:
     from firesteel.rdd import RDD
@@ -24,6 +24,21 @@ def _of_key(keyfunc: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return itemgetter(0) if keyfunc is _same else lambda pair: keyfunc(pair[0])
 
 
+def _sorted(
+    self: RDD[T], keyfunc: Callable[[T], Any], ascending: bool, numPartitions: int | None
+) -> RDD[T]:
+    partitions = reduce_partitions(numPartitions, self)
+    graph = self._run(_native.sort, dump_function(keyfunc), bool(ascending), partitions)
+    if graph is None:
+        return self.coalesce(1) if partitions == 1 < self.getNumPartitions() else self
+    if partitions > 1:
+        return shuffled(
+            "sortByKey", graph, [self], Partitioner(partitions, Ranges()), numPartitions
+        )
+    stays = self.getNumPartitions() == 1
+    return self._derive("sortByKey", graph, [self], self.partitioner if stays else None)
+
+
 def sortBy(
     self: RDD[T],
     keyfunc: Callable[[T], Any],
@@ -31,9 +46,8 @@ def sortBy(
     numPartitions: int | None = None,
 ) -> RDD[T]:
     """The records in the order of the key that `keyfunc` gives each. This RDD is computed now."""
-    partitions = reduce_partitions(numPartitions, self)
-    graph = self._run(_native.sort, dump_function(keyfunc), bool(ascending), partitions)
-    return self._derive("sortByKey", graph, [self]) if graph else self
+    # The step drops the partitioner: these records are not placed by their first item.
+    return _sorted(self, keyfunc, ascending, numPartitions)._then("same")
 
 
 def sortByKey(
@@ -43,7 +57,7 @@ def sortByKey(
     keyfunc: Callable[[Any], Any] = _same,
 ) -> RDD[tuple[K, V]]:
     """The pairs in the order of their keys."""
-    return sortBy(self, _of_key(keyfunc), ascending, numPartitions)
+    return _sorted(self, _of_key(keyfunc), ascending, numPartitions)
 
 
 def repartitionAndSortWithinPartitions(
@@ -54,7 +68,8 @@ def repartitionAndSortWithinPartitions(
     keyfunc: Callable[[Any], Any] = _same,
 ) -> RDD[tuple[K, V]]:
     """Places the pairs as `partitionBy` does, and sorts each partition by key."""
-    placed = self.partitionBy(numPartitions, partitionFunc)
+    # Always a shuffle: the sort may read its input twice, and accumulators must count it once.
+    placed = self._then("same").partitionBy(numPartitions, partitionFunc)
     graph = _native.sort_partitions(
         placed._graph(), dump_function(_of_key(keyfunc)), bool(ascending)
     )

@@ -11,7 +11,7 @@ from firesteel import _sources
 from firesteel._native import Format, Partitioning
 from firesteel.conf import SparkConf
 from firesteel.context import SparkContext
-from firesteel.errors import NeedsJvmAttribute, NeedsJvmError
+from firesteel.errors import NeedsJvmAttribute, NeedsJvmError, PySparkRuntimeError
 from firesteel.rdd import RDD
 from firesteel.sql.types import Row, rows_of_one
 
@@ -82,7 +82,9 @@ class RuntimeConfig:
         self._settings = dict(settings)
 
     def get(self, key: str, default: str | None = _UNSET) -> str | None:
-        return self._settings[key] if default is _UNSET else self._settings.get(key, default)
+        if default is _UNSET:
+            return {"spark.sql.shuffle.partitions": "200", **self._settings}[key]
+        return self._settings.get(key, default)
 
     def set(self, key: str, value: object) -> None:
         self._settings[key] = _text(value)
@@ -96,9 +98,6 @@ class Builder:
 
     def __init__(self) -> None:
         self._settings: dict[str, str] = {}
-
-    def __get__(self, instance: object, owner: type) -> Builder:
-        return Builder()
 
     def config(
         self,
@@ -139,9 +138,14 @@ class Builder:
         return session
 
 
+class _FreshBuilder:
+    def __get__(self, instance: object, owner: type) -> Builder:
+        return Builder()
+
+
 class SparkSession(_WithoutSql):
     Builder = Builder
-    builder = Builder()
+    builder = _FreshBuilder()
     _latest: ClassVar[SparkSession | None] = None
 
     def __init__(self, sparkContext: SparkContext) -> None:
@@ -150,11 +154,18 @@ class SparkSession(_WithoutSql):
         self.conf = RuntimeConfig(dict(sparkContext.getConf().getAll()))
         self.read = DataFrameReader(sparkContext)
         SparkSession._latest = self
+        SparkContext._has_had_session = True
 
     @classmethod
     def getActiveSession(cls) -> SparkSession | None:
         latest = SparkSession._latest
         return latest if latest and latest._sc is SparkContext._active_spark_context else None
+
+    @classmethod
+    def active(cls) -> SparkSession:
+        if session := cls.getActiveSession():
+            return session
+        raise PySparkRuntimeError("no SparkSession is running")
 
     def stop(self) -> None:
         self.sparkContext.stop()

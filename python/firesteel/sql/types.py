@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
@@ -72,6 +72,11 @@ def _row_type(fields: tuple[str, ...]) -> type[Row]:
 
 def _row(fields: tuple[str, ...], values: tuple[Any, ...]) -> Row:
     return tuple.__new__(_row_type(fields), values)
+
+
+def _create_row(fields: Iterable[str], values: Iterable[Any]) -> Row:
+    """What the rows in a pickle file from Spark name."""
+    return _row(tuple(fields), tuple(values))
 
 
 def rows_of_one(field: str, values: Any) -> Any:

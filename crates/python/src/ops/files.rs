@@ -10,17 +10,18 @@ use firesteel_base::{Error, PathContext, Result};
 use firesteel_engine::{Driver, InputPosition, Plan, Planned};
 use firesteel_storage::{
     FixedReader, InputFile, KeyValueReader, LineOptions, LineReader, ListOptions, SequenceReader,
-    Split, Subfolders, Writable, cut, cut_lines, list_and_spool,
+    Split, Subfolders, cut, cut_lines, list_and_spool,
 };
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::types::{PyByteArray, PyBytes};
+use pyo3::types::PyBytes;
 use serde::{Deserialize, Serialize};
 
 use super::{Graph, Op};
 use crate::context::Context;
 use crate::cursor::{Cursor, chain, from_fn};
 use crate::error::EngineResult;
+use crate::value::writable::Class;
 use crate::value::{Object, pair, text};
 use crate::worker::Worker;
 
@@ -199,11 +200,15 @@ impl Format {
             }
             Self::Sequence() => {
                 let mut reader = SequenceReader::open(&split, max_len)?;
+                let class =
+                    |name| Class::named(name).map_err(|e| Error::input(&split.file.name, e));
+                let of_key = class(&reader.header().key_class)?;
+                let of_value = class(&reader.header().value_class)?;
                 tracked(&split, worker, false, move |py| {
-                    let record = reader.next_writables().in_task()?;
+                    let record = reader.next_record().in_task()?;
                     record
                         .map(|(at, key, value)| {
-                            Ok((at, pair(from_writable(py, key)?, from_writable(py, value)?)?))
+                            Ok((at, pair(of_key.decode(py, key)?, of_value.decode(py, value)?)?))
                         })
                         .transpose()
                 })
@@ -270,19 +275,4 @@ fn tracked(
 #[inline]
 fn string<'py>(py: Python<'py>, bytes: &[u8], unicode: bool) -> PyResult<Object<'py>> {
     if unicode { text(py, bytes) } else { Ok(PyBytes::new(py, bytes).into_any()) }
-}
-
-fn from_writable<'py>(py: Python<'py>, writable: Writable) -> PyResult<Object<'py>> {
-    match writable {
-        Writable::Text(bytes) => text(py, bytes),
-        Writable::Bytes(bytes) => Ok(PyByteArray::new(py, bytes).into_any()),
-        Writable::Boolean(flag) => flag.into_bound_py_any(py),
-        Writable::Byte(number) => number.into_bound_py_any(py),
-        Writable::Short(number) => number.into_bound_py_any(py),
-        Writable::Int(number) | Writable::VInt(number) => number.into_bound_py_any(py),
-        Writable::Long(number) | Writable::VLong(number) => number.into_bound_py_any(py),
-        Writable::Float(number) => number.into_bound_py_any(py),
-        Writable::Double(number) => number.into_bound_py_any(py),
-        Writable::Null => Ok(py.None().into_bound(py)),
-    }
 }

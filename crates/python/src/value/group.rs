@@ -68,6 +68,12 @@ impl ResultIterable {
         }
     }
 
+    /// PySpark's other name for the length.
+    #[getter]
+    fn maxindex(&self, py: Python) -> PyResult<usize> {
+        self.0.len(py)
+    }
+
     fn __len__(&self, py: Python) -> PyResult<usize> {
         self.0.len(py)
     }

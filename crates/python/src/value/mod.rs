@@ -6,6 +6,7 @@ pub mod group;
 pub mod hash;
 pub mod order;
 pub mod weight;
+pub mod writable;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::ffi;
