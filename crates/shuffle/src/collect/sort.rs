@@ -60,6 +60,13 @@ impl Entry {
     }
 
     #[inline(always)]
+    fn prefetch(self, records: &[u8]) {
+        let record = records.as_ptr().wrapping_add(self.offset() as usize);
+        prefetch(record);
+        prefetch(record.wrapping_add(64));
+    }
+
+    #[inline(always)]
     fn key(self, records: &[u8]) -> &[u8] {
         let (frame, record) = self.record(records);
         &record[frame.header..][..frame.key]
@@ -70,9 +77,7 @@ impl Entry {
 #[inline(always)]
 pub(super) fn look_ahead(index: &[Entry], at: usize, records: &[u8]) {
     if let Some(soon) = index.get(at + LOOK_AHEAD) {
-        let record = records.as_ptr().wrapping_add(soon.offset() as usize);
-        prefetch(record);
-        prefetch(record.wrapping_add(64));
+        soon.prefetch(records);
     }
 }
 
@@ -136,6 +141,8 @@ fn sort_by_later_columns(policy: &impl KeyPolicy, records: &[u8], ties: &mut [En
     let mut rounds = Vec::new();
     let mut round = unsettled(ties).then_some((ties, column::WIDTH));
     while let Some((ties, mut depth)) = round {
+        // Most rounds are over before looking ahead would start.
+        ties.iter().take(LOOK_AHEAD + 1).for_each(|entry| entry.prefetch(records));
         let mut shared = &key(ties[0])[depth..];
         for at in 1..ties.len() {
             look_ahead(ties, at, records);

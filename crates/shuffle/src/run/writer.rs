@@ -12,6 +12,7 @@ use super::{Bytes, CHECK_INTERVAL, Index, Records, Run};
 use crate::ifile::{self, END_MARK, Frame};
 use crate::ranges::Fences;
 
+const SHORT_RECORD: usize = 32;
 const SMALLEST_BUFFER: usize = 256;
 const DISK_BUFFER: usize = 256 << 10;
 /// Hadoop's lengths are 32-bit and signed.
@@ -108,6 +109,15 @@ impl RunWriter {
     #[inline]
     pub(crate) fn append_framed(&mut self, frame: Frame, bytes: &[u8]) -> Result<()> {
         self.count(frame, frame.split(bytes).0);
+        // A copy of a fixed size needs no call. What it takes too much is overwritten later.
+        if frame.total() <= SHORT_RECORD
+            && let (Some(from), Some(to)) =
+                (bytes.first_chunk::<SHORT_RECORD>(), self.buffer[self.filled..].first_chunk_mut())
+        {
+            *to = *from;
+            self.filled += frame.total();
+            return Ok(());
+        }
         self.put(&bytes[..frame.total()])
     }
 
