@@ -95,7 +95,8 @@ def install_as_pyspark() -> None:
     sys.path.insert(1, str(Path(__file__).with_name("_for_children")))
     # Once it is imported, `findspark.init()` looks for no other.
     package = importlib.import_module("pyspark")
-    # These show in what programs print.
+    # These show in what programs print, and in pickle files that Spark may read.
     package.RDD.__module__ = package.RDDBarrier.__module__ = "pyspark.core.rdd"
     package.SparkConf.__module__ = "pyspark.conf"
+    package.sql.types._create_row.__module__ = "pyspark.sql.types"
     Py4JJavaError.__module__ = "py4j.protocol"

@@ -176,6 +176,44 @@ def test_an_added_file_can_be_imported(sc, tmp_path):
     assert __import__("added_module").__file__ == SparkFiles.get("added_module.py")
 
 
+@pytest.mark.parametrize("record", [(1, 2, 3), [1, 2, 3], Row(a=1, b=2, c=3), {0: 1, 1: 2}])
+def test_a_join_takes_the_first_two_items_of_a_record(sc, record):
+    left, right = sc.parallelize([record]), sc.parallelize([(1, 4, 5)])
+    assert left.join(right).collect() == [(1, (2, 4))]
+    assert left.cogroup(right).flatMapValues(lambda both: both[0]).collect() == [(1, 2)]
+
+
+def test_grouping_refuses_a_record_that_is_no_pair(sc):
+    with pytest.raises(Py4JJavaError, match="too many values"):
+        sc.parallelize([(1, 2, 3)]).groupByKey().count()
+
+
+def test_a_sort_by_key_gives_tuples_unless_it_has_one_partition(sc):
+    lists = sc.parallelize([["b", 1], ["a", 2]])
+    assert lists.sortByKey().collect() == [("a", 2), ("b", 1)]
+    assert lists.sortByKey(numPartitions=1).collect() == [["a", 2], ["b", 1]]
+
+
+def test_a_partition_function_gets_the_collection_that_the_last_one_returned(sc, tmp_path):
+    assert sc.range(4).mapPartitions(lambda ns: [len(ns), sum(ns)]).collect() == [2, 1, 2, 5]
+    assert sc.range(4).glom().mapPartitions(next).collect() == [0, 1, 2, 3]
+    keys = sc.range(4).mapPartitions(lambda ns: dict.fromkeys(ns, 9))
+    assert keys.mapPartitions(lambda mapping: mapping.values()).sum() == 36
+    assert keys.countByValue() == dict.fromkeys(range(4), 1)
+    keys.saveAsPickleFile(tmp_path / "out")
+    assert sc.pickleFile(tmp_path / "out").collect() == [0, 1, 2, 3]
+
+
+def test_empty_files_and_inner_folders(sc, tmp_path):
+    (tmp_path / "inner").mkdir()
+    (tmp_path / "inner/b").write_text("b")
+    (tmp_path / "empty").touch()
+    assert sc.textFile(tmp_path / "empty").getNumPartitions() == 0
+    assert sc.wholeTextFiles(tmp_path).collect() == [(f"file:{tmp_path}/empty", "")]
+    with pytest.raises(Py4JJavaError, match="folder inside"):
+        sc.textFile(tmp_path).count()
+
+
 def test_dicts_in_a_sequence_file(sc, tmp_path):
     pairs = [(1, {"a": 2**40, 0.5: {None: True}, 7: bytearray(b"\0")}), (2, {})]
     sc.parallelize(pairs).saveAsSequenceFile(tmp_path / "out")

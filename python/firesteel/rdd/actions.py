@@ -168,7 +168,7 @@ def takeOrdered(self: RDD[T], num: int, key: KeyFunc = None) -> list[T]:
 def countByValue(self: RDD[T]) -> dict[T, int]:
     """How often each record occurs. One that does not gives 0."""
     counts: defaultdict[T, int] = defaultdict(int)
-    for part in of_each_partition(self, lambda records: dict(Counter(records))):
+    for part in of_each_partition(self, lambda records: dict(Counter(iter(records)))):
         for record, times in part.items():
             counts[record] += times
     return counts

@@ -75,7 +75,7 @@ def flatMapValues(self: RDD[tuple[K, V]], f: Callable[[V], Iterable[U]]) -> RDD[
 
 def glom(self: RDD[T]) -> RDD[list[T]]:
     """Each partition as one list."""
-    return mapPartitions(self, lambda records: [list(records)])
+    return mapPartitions(self, lambda records: iter([list(records)]))
 
 
 def pipe(

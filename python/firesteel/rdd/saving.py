@@ -41,7 +41,8 @@ def saveAsPickleFile(self: RDD[Any], path: Location, batchSize: int = 10) -> Non
     """Writes the records for `SparkContext.pickleFile`, here or on Spark."""
 
     def batches(records: Iterable[Any]) -> Iterator[tuple[None, bytes]]:
-        while batch := list(islice(records, max(batchSize, _PICKLED_TOGETHER))):
+        rest = iter(records)
+        while batch := list(islice(rest, max(batchSize, _PICKLED_TOGETHER))):
             yield None, _hadoop.pickle_batch(batch)
 
     classes = [_IO + "NullWritable", _IO + "BytesWritable"]

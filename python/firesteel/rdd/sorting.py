@@ -57,7 +57,9 @@ def sortByKey(
     keyfunc: Callable[[Any], Any] = _same,
 ) -> RDD[tuple[K, V]]:
     """The pairs in the order of their keys."""
-    return _sorted(self, _of_key(keyfunc), ascending, numPartitions)
+    ordered = _sorted(self, _of_key(keyfunc), ascending, numPartitions)
+    # PySpark's shuffle turns a list or a named tuple into a plain pair, and one partition has none.
+    return ordered._then("asPairs", None, True) if ordered.getNumPartitions() > 1 else ordered
 
 
 def repartitionAndSortWithinPartitions(

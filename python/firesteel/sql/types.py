@@ -54,7 +54,7 @@ class Row(tuple[Any, ...]):
 
     def __reduce__(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
         if hasattr(self, "__fields__"):
-            return _row, (tuple(self.__fields__), tuple(self))
+            return _create_row, (self.__fields__, tuple(self))
         return Row, tuple(self)
 
     def __repr__(self) -> str:
@@ -75,7 +75,7 @@ def _row(fields: tuple[str, ...], values: tuple[Any, ...]) -> Row:
 
 
 def _create_row(fields: Iterable[str], values: Iterable[Any]) -> Row:
-    """What the rows in a pickle file from Spark name."""
+    """What a pickled row names, here and on Spark."""
     return _row(tuple(fields), tuple(values))
 
 

@@ -75,12 +75,15 @@ pub fn read(
     recursive: bool,
 ) -> PyResult<Graph> {
     let splits = Planned::default();
+    let subfolders = match format {
+        _ if recursive => Subfolders::Recurse,
+        Format::Whole { .. } => Subfolders::Skip,
+        _ => Subfolders::Refuse,
+    };
     let op = Files { splits: splits.clone(), format };
     let plan =
         move |driver: &Driver, _: &[_]| {
-            let options = ListOptions {
-                subfolders: if recursive { Subfolders::Recurse } else { Subfolders::Refuse },
-            };
+            let options = ListOptions { subfolders };
             let files = list_and_spool(&paths, &options, || driver.scratch().dir())?;
             Ok(Plan::of(
                 splits.set(partitioning.apply(files, driver.config().max_record)?).len() as u64
@@ -96,7 +99,8 @@ impl Partitioning {
         Ok(match self {
             Self::Hadoop { at_least } => {
                 let size = (total / at_least.max(1)).clamp(1, BLOCK_SIZE);
-                alone(files.into_iter().flat_map(|file| cut(file, size)).collect())
+                let files = files.into_iter().filter(|file| file.len > 0);
+                alone(files.flat_map(|file| cut(file, size)).collect())
             }
             Self::Lines { lines } => {
                 let (options, mut splits) = (LineOptions { max_len, delimiter: None }, Vec::new());

@@ -16,7 +16,7 @@ use super::{Graph, Op};
 use crate::cursor::{Cursor, from_fn};
 use crate::error::EngineResult;
 use crate::value::group::Values;
-use crate::value::{Object, codec, hash, pair, unpair};
+use crate::value::{Object, codec, hash, item, pair, unpair};
 use crate::worker::Worker;
 
 /// A live object takes about so many times its encoded bytes, and so many more.
@@ -60,7 +60,11 @@ fn gather<O: Op + firesteel_engine::Shippable>(
         Exchange::new(
             name,
             parent,
-            Tagging { side: side as i64, partitioner: partitioner.unless(*local) },
+            Tagging {
+                side: side as i64,
+                by_index: sides.len() > 1,
+                partitioner: partitioner.unless(*local),
+            },
             *local,
         )
     };
@@ -79,6 +83,8 @@ fn gather<O: Op + firesteel_engine::Shippable>(
 #[derive(Clone, Serialize, Deserialize)]
 struct Tagging {
     side: i64,
+    /// PySpark's joins take a record's first two items, and let it have more.
+    by_index: bool,
     partitioner: Partitioner,
 }
 
@@ -97,7 +103,11 @@ impl MapSide for Tagging {
             worker.task.workspace(),
         );
         collect_all(py, &mut records, &mut collector, worker, |record, out| {
-            let (key, value) = unpair(&record)?;
+            let (key, value) = if self.by_index {
+                (item(&record, 0)?, item(&record, 1)?)
+            } else {
+                unpair(&record)?
+            };
             let hash = hash::portable_hash(&key)?;
             ByHash::start_key(hash::mixed(hash).get(), &mut out.key);
             codec::encode(&key, &mut out.key)?;

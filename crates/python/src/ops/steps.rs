@@ -12,7 +12,7 @@ use super::{Graph, Op};
 use crate::cursor::{Cursor, from_fn};
 use crate::error::EngineResult;
 use crate::function::{Function, call, call2};
-use crate::value::{Object, pair};
+use crate::value::{Object, item, pair, unpair};
 use crate::worker::Worker;
 
 /// Applies a pickled list of `(kind, function)` to each partition of `parent`.
@@ -43,13 +43,17 @@ impl Op for Steps {
             py.import("firesteel._worker")?.call_method1("join_gang", (*gang.get(),))?;
         }
         let mut records = self.parent.open(py, partition, worker)?;
+        // A collection that one `mapPartitions` returns reaches the next as it is, as in PySpark.
+        let mut collection = None;
         for step in self.steps.load(py)?.try_iter()? {
             let (kind, f): (String, Py<PyAny>) = step?.extract()?;
+            let given = collection.take();
             records = match &*kind {
                 "same" => records,
                 "map" => map(records, move |record| call(f.bind(record.py()), &record)),
                 "keys" => map(records, |record| item(&record, 0)),
                 "values" => map(records, |record| item(&record, 1)),
+                "asPairs" => map(records, as_pair),
                 "keyBy" => {
                     map(records, move |record| pair(call(f.bind(record.py()), &record)?, record))
                 }
@@ -59,20 +63,29 @@ impl Op for Steps {
                 "filter" => filter(records, f),
                 "flatMap" => flat_map(records, f, false, worker),
                 "flatMapValues" => flat_map(records, f, true, worker),
-                _ => map_partition(py, records, f.bind(py), partition, worker)?,
+                _ => {
+                    let input = match given {
+                        Some(collection) => collection,
+                        None => worker.iterator(py, records)?.into_any(),
+                    };
+                    let index = partition.into_pyobject(py)?.into_any();
+                    let result = call2(f.bind(py), &index, &input)?;
+                    collection = (!result.is_instance_of::<PyIterator>()).then(|| result.clone());
+                    items_of(result, worker)?
+                }
             };
         }
         Ok(records)
     }
 }
 
-/// `record[at]`.
-#[inline(always)]
-fn item<'py>(record: &Object<'py>, at: usize) -> PyResult<Object<'py>> {
-    match record.cast_exact::<PyTuple>() {
-        Ok(tuple) => tuple.get_item(at),
-        Err(_) => record.get_item(at),
+/// A plain tuple in place of any other record with two items.
+fn as_pair(record: Object) -> PyResult<Object> {
+    if record.is_exact_instance_of::<PyTuple>() || !record.len().is_ok_and(|len| len == 2) {
+        return Ok(record);
     }
+    let (key, value) = unpair(&record)?;
+    pair(key, value)
 }
 
 fn map(mut records: Cursor, f: impl Fn(Object) -> PyResult<Object> + 'static) -> Cursor {
@@ -147,17 +160,10 @@ fn flat_map(mut records: Cursor, f: Py<PyAny>, by_value: bool, worker: &Rc<Worke
     })
 }
 
-fn map_partition(
-    py: Python,
-    records: Cursor,
-    f: &Object,
-    partition: u32,
-    worker: &Rc<Worker>,
-) -> PyResult<Cursor> {
-    let iterator = worker.iterator(py, records)?.into_any();
-    let result = call2(f, &partition.into_pyobject(py)?.into_any(), &iterator)?;
+/// The cursor over what a `mapPartitions` function returned.
+fn items_of(result: Object, worker: &Rc<Worker>) -> PyResult<Cursor> {
     // These two end early if their function raises StopIteration, but give themselves away by going on.
-    let builtins = py.import("builtins")?;
+    let builtins = result.py().import("builtins")?;
     let may_resume = result.get_type().is(builtins.getattr("map")?)
         || result.get_type().is(builtins.getattr("filter")?);
     let (mut items, worker) = (Items::of(result)?, worker.clone());

@@ -49,6 +49,15 @@ pub fn pair<'py>(first: Object<'py>, second: Object<'py>) -> PyResult<Object<'py
     Ok(PyTuple::new(first.py(), [first, second])?.into_any())
 }
 
+/// `record[at]`.
+#[inline(always)]
+pub fn item<'py>(record: &Object<'py>, at: usize) -> PyResult<Object<'py>> {
+    match record.cast_exact::<PyTuple>() {
+        Ok(tuple) => tuple.get_item(at),
+        Err(_) => record.get_item(at),
+    }
+}
+
 /// `key, value = record`.
 #[inline(always)]
 pub fn unpair<'py>(record: &Object<'py>) -> PyResult<(Object<'py>, Object<'py>)> {
