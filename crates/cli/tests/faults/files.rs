@@ -16,18 +16,15 @@ fn flip_a_bit(path: &Path) -> std::io::Result<()> {
 fn spills_and_map_output_that_are_deleted_or_flipped_at_random_moments() {
     let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(3));
     for master in MASTERS {
-        let time = time_of_a_sort(&folder, master);
         for damage in [flip_a_bit, |path: &Path| fs::remove_file(path)] {
-            let mut hits = 0;
-            eventually(|| {
+            land_faults(4, &folder, master, |time| {
                 let mut job = folder.start(SORT, master);
                 std::thread::sleep(time.mul_f64(random.f64()));
                 job.signal(Signal::STOP);
-                hits +=
-                    u32::from(folder.scratch().iter().filter(|it| damage(it).is_ok()).count() > 0);
+                let hits = folder.scratch().iter().filter(|it| damage(it).is_ok()).count();
                 job.signal(Signal::CONT);
                 folder.assert_sorted(job);
-                hits == 4
+                hits.min(1) as u32
             });
         }
     }

@@ -156,11 +156,18 @@ fn have_ended(pids: &[Pid]) -> bool {
     pids.iter().all(|&pid| stat(pid, PARENT).is_none())
 }
 
-/// How long an undisturbed sort takes just now, to pick moments within it.
-fn time_of_a_sort(folder: &Folder, master: &str) -> Duration {
-    let start = Instant::now();
+/// Repeats `round` until it has landed `count` faults. It is given the time of the quickest round
+/// or undisturbed sort so far, to pick moments within, and gives how many it landed.
+fn land_faults(count: u32, folder: &Folder, master: &str, mut round: impl FnMut(Duration) -> u32) {
+    let mut start = Instant::now();
     folder.assert_sorted(folder.start(SORT, master));
-    start.elapsed()
+    let (mut time, mut landed) = (Duration::MAX, 0);
+    let done = (0..100).any(|_| {
+        time = time.min(std::mem::replace(&mut start, Instant::now()).elapsed());
+        landed += round(time);
+        landed >= count
+    });
+    assert!(done, "only {landed} faults came at a moment when they could do harm");
 }
 
 #[track_caller]

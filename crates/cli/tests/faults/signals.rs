@@ -7,10 +7,9 @@ use crate::*;
 
 #[test]
 fn executors_that_are_killed_at_random_moments() {
-    let (folder, mut random, mut kills) = (Folder::new(), fastrand::Rng::with_seed(1), 0);
-    let time = time_of_a_sort(&folder, MASTERS[1]);
-    eventually(|| {
-        let mut job = folder.start(SORT, MASTERS[1]);
+    let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(1));
+    land_faults(15, &folder, MASTERS[1], |time| {
+        let (mut job, mut kills) = (folder.start(SORT, MASTERS[1]), 0);
         // A fourth kill could be the fourth of one task.
         for _ in 0..3 {
             sleep(time.mul_f64(random.f64() / 2.0));
@@ -22,7 +21,7 @@ fn executors_that_are_killed_at_random_moments() {
             job.signal(Signal::CONT);
         }
         folder.assert_sorted(job);
-        kills >= 15
+        kills
     });
 }
 
@@ -30,8 +29,7 @@ fn executors_that_are_killed_at_random_moments() {
 fn a_driver_that_is_killed_at_any_moment_leaves_nothing_in_the_way() {
     let (folder, mut random) = (Folder::new(), fastrand::Rng::with_seed(2));
     for master in MASTERS {
-        let (time, mut left_files) = (time_of_a_sort(&folder, master), 0);
-        eventually(|| {
+        land_faults(6, &folder, master, |time| {
             let mut job = folder.start(SORT, master);
             sleep(time.mul_f64(random.f64()));
             let executors = job.executors();
@@ -42,9 +40,9 @@ fn a_driver_that_is_killed_at_any_moment_leaves_nothing_in_the_way() {
             if folder.path("out").exists() {
                 assert!(folder.take_output() == sorted_text());
             }
-            left_files += u32::from(!folder.scratch().is_empty());
+            let left_files = !folder.scratch().is_empty();
             folder.assert_sorted(folder.start(SORT, master));
-            left_files == 6
+            left_files.into()
         });
     }
 }

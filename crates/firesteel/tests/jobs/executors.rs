@@ -44,6 +44,8 @@ fn a_frozen_executor_is_killed_and_replaced_but_a_busy_one_is_not() {
         } else if marks.set("froze") {
             marks.log("frozen", id());
             signal(id().into(), Signal::STOP);
+            // Another thread may take the signal, a moment later.
+            hang();
         }
     });
     assert_eq!(numbers.collect().unwrap(), [0, 1]);

@@ -198,6 +198,7 @@ fn exists(pid: u64) -> bool {
 /// Ends the calling executor as `kill -9` does.
 fn die() {
     signal(std::process::id().into(), Signal::KILL);
+    hang();
 }
 
 fn hang() {
