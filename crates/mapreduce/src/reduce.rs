@@ -36,6 +36,8 @@ impl<'t, P: KeyPolicy> ReduceInput<'t, P> {
     /// Ends the reading, in which the reducer has seen so many `groups`.
     pub fn finish(self, groups: u64) {
         counters::REDUCE_INPUT_RECORDS.add(self.task, self.records);
+        // Hadoop counts each record again when a reducer reads it back.
+        counters::SPILLED_RECORDS.add(self.task, self.records);
         counters::REDUCE_INPUT_GROUPS.add(self.task, groups);
     }
 }

@@ -170,6 +170,7 @@ impl Job {
         properties.set("mapreduce.output.fileoutputformat.outputdir", url(&self.output)?);
         properties.set("mapreduce.job.working.dir", tasks::url(&std::env::current_dir()?));
         properties.set("mapreduce.job.local.dir", shipped.display());
+        properties.set_default("mapreduce.job.queuename", "default");
         properties.set_default("mapreduce.job.name", "streamjob");
         properties.set_default("mapreduce.framework.name", "local");
         properties.set_default("mapreduce.task.timeout", 600_000);

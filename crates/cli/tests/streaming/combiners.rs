@@ -17,13 +17,15 @@ fn each_sort_property_shows_in_the_spilled_records() {
         assert_eq!(done.parts, expected);
         done.counter("Spilled Records")
     };
-    assert_eq!(spilled("-D io.sort.mb=5"), RECORDS);
-    assert_eq!(spilled("-D io.sort.mb=1"), 2 * RECORDS);
-    assert_eq!(spilled("-D io.sort.mb=5 -D io.sort.spill.percent=0.2"), 2 * RECORDS);
-    assert_eq!(spilled("-D io.sort.mb=1 -D io.sort.factor=2"), 3 * RECORDS);
+    // Each record also counts once on the reduce side.
+    assert_eq!(spilled(""), 2 * RECORDS);
+    assert_eq!(spilled("-D io.sort.mb=5"), 2 * RECORDS);
+    assert_eq!(spilled("-D io.sort.mb=1"), 3 * RECORDS);
+    assert_eq!(spilled("-D io.sort.mb=5 -D io.sort.spill.percent=0.2"), 3 * RECORDS);
+    assert_eq!(spilled("-D io.sort.mb=1 -D io.sort.factor=2"), 4 * RECORDS);
 
     // Four spills of 100 keys each, and then a merge that combines or does not.
-    for (spills, records) in [(4, 500), (5, 800)] {
+    for (spills, records) in [(4, 600), (5, 1200)] {
         let options = format!("-D io.sort.mb=1 -D min.num.spills.for.combine={spills} -mapper cat");
         let done = folder.succeeds(&options, &[("-combiner", "sort -u -k1,1")]);
         assert_eq!(done.counter("Spilled Records"), records);
@@ -65,4 +67,11 @@ fn a_combiner_reports_and_fails_like_any_command() {
     assert_eq!(folder.succeeds("-mapper cat", &[("-combiner", counts)]).counter("Passes"), 1);
     folder.fails("-mapper cat -combiner false", &[], &["the combiner \"false\"", "\"in\""]);
     folder.fails("-combiner cat", &[], &["the combiner writes", "LongWritable"]);
+}
+
+#[test]
+fn a_combiner_of_none_passes_its_records_on() {
+    let done = Folder::with("b\na\n").succeeds("-mapper cat -combiner NONE", &[]);
+    assert_eq!(done.text(), "a\t\nb\t\n");
+    assert_eq!(done.counter("Combine output records"), 2);
 }

@@ -110,3 +110,27 @@ fn an_input_folder_without_files_gives_empty_parts() {
     assert_eq!(folder.succeeds("-input none -mapper cat -reducer cat", &[]).parts, [""]);
     assert_eq!(folder.succeeds("-input none -mapper cat -reducer NONE", &[]).parts, [""; 0]);
 }
+
+#[test]
+fn an_empty_value_unsets_a_property() {
+    let options = "-D mapreduce.output.textoutputformat.separator=, \
+        -D mapred.textoutputformat.separator= -D stream.map.output.field.separator= \
+        -D mapred.output.compress= -mapper cat";
+    assert_eq!(Folder::with("a\tb\n").succeeds(options, &[]).text(), "a\tb\n");
+}
+
+#[test]
+fn a_negative_time_out_or_count_of_key_fields_is_like_zero() {
+    let options = "-D mapred.task.timeout=-1 -D stream.num.map.output.key.fields=-1 \
+        -D mapred.textoutputformat.separator=, -mapper cat";
+    assert_eq!(Folder::with("a\tb\tc\n").succeeds(options, &[]).text(), "a,b\tc\n");
+}
+
+#[test]
+fn properties_are_filled_into_variables() {
+    let options = "-D day=7 -cmdenv A=${day}/${mapred.task.partition}/${user.name}/${no}";
+    let folder = Folder::with("");
+    let mut command = folder.command(options, &[("-mapper", "printenv A")]);
+    assert!(command.env("USER", "me").output().unwrap().status.success());
+    assert_eq!(fs::read_to_string(folder.path("out/part-00000")).unwrap(), "7/0/me/${no}\t\n");
+}

@@ -134,3 +134,42 @@ fn every_partition_is_the_one_that_hadoop_chose() {
         }
     }
 }
+
+#[test]
+fn equal_numbers_that_are_spelled_differently_are_in_hadoops_order() {
+    let ascending = [
+        "-3x", "-3", "-1.5", "é", "", " 7", "+5", "0", "N/A", "abc", "1,000", "1", "1e3", "2.5",
+        "007", "7", "07x", "10ms", "10s",
+    ];
+    let lines = |number| format!("{number}\ta\t\n{number}\tb\t\n");
+    let folder = Folder::with(ascending.map(lines).concat());
+    let job = format!(
+        "-D mapred.output.key.comparator.class={LIB}.KeyFieldBasedComparator \
+        -D stream.num.map.output.key.fields=2 -mapper cat"
+    );
+    let sorted = |keys| {
+        folder.succeeds(&job, &[("-D", &format!("mapred.text.key.comparator.options={keys}"))])
+    };
+    assert_eq!(sorted("-k1,1n -k2,2").text(), ascending.map(lines).concat());
+    let descending: String = ascending.into_iter().rev().map(lines).collect();
+    assert_eq!(sorted("-k1,1nr -k2,2").text(), descending);
+}
+
+#[test]
+fn the_comparator_of_text_may_be_named() {
+    let options = "-D mapred.output.key.comparator.class=org.apache.hadoop.io.Text$Comparator";
+    let folder = Folder::with("b\na\n");
+    assert_eq!(folder.succeeds(options, &[("-mapper", "cat")]).text(), "a\t\nb\t\n");
+    folder.fails(options, &[], &["Text$Comparator"]);
+}
+
+#[test]
+fn a_record_reader_replaces_only_that_of_some_formats() {
+    let folder = Folder::with("x,<a>1</a>\n");
+    let read = |options: &str| folder.succeeds(options, &[("-mapper", "cat")]).text();
+    let reader = "-inputreader StreamXmlRecordReader,begin=<a>,end=</a>";
+    assert_eq!(read(&format!("{reader} -inputformat KeyValueTextInputFormat")), "<a>1</a>\t\n");
+    assert_eq!(read(&format!("{reader} -inputformat TextInputFormat")), "x,<a>1</a>\t\n");
+    let plain = "-inputformat StreamInputFormat -D key.value.separator.in.input.line=,";
+    assert_eq!(read(plain), "x\t<a>1</a>\n");
+}

@@ -74,7 +74,7 @@ impl Command {
             }
         }
         let limit = |name, default| -> Result<_> {
-            let milliseconds = properties.number(name)?.unwrap_or(default);
+            let milliseconds = properties.at_least_zero(name)?.unwrap_or(default);
             Ok((milliseconds > 0).then(|| Duration::from_millis(milliseconds)))
         };
         let rules = Rules {
@@ -167,6 +167,6 @@ fn wire(properties: &Properties, stream: &str) -> Result<(Protocol, Vec<u8>)> {
 
 fn decoder(properties: &Properties, side: &str) -> Result<Decoder> {
     let (protocol, separator) = wire(properties, &format!("stream.{side}.output"))?;
-    let key_fields = properties.number(&format!("stream.num.{side}.output.key.fields"))?;
+    let key_fields = properties.at_least_zero(&format!("stream.num.{side}.output.key.fields"))?;
     Ok(Decoder { protocol, separator, key_fields: key_fields.unwrap_or(1) as usize })
 }

@@ -58,7 +58,7 @@ impl Input {
         let class = properties.text("mapred.input.format.class", "");
         let format = match library_class(&class) {
             "TextInputFormat" => Format::Text,
-            "KeyValueTextInputFormat" => {
+            "KeyValueTextInputFormat" | "StreamInputFormat" => {
                 let name = "mapreduce.input.keyvaluelinerecordreader.key.value.separator";
                 // Hadoop takes the low byte of the first character.
                 let first = properties.text(name, "\t").encode_utf16().next();
@@ -78,13 +78,13 @@ impl Input {
             "SequenceFileAsTextInputFormat" => Format::Sequence(View::Text),
             "SequenceFileAsBinaryInputFormat" => Format::Sequence(View::Binary),
             "AutoInputFormat" => Format::Auto,
-            "StreamInputFormat" => Format::KeyValue(b'\t'),
             _ => return Err(unsupported_class("input format", &class)),
         };
         let max_line = properties.number(MAX_LINE)?.map_or(usize::MAX, |len| len as usize);
         let bytes = |name| properties.get(name).filter(|s| !s.is_empty()).map(String::into_bytes);
         let mark = |name| bytes(name).ok_or_else(|| missing(name));
-        match properties.get("stream.recordreader.class") {
+        let reader = properties.get("stream.recordreader.class");
+        match reader.filter(|_| library_class(&class) == "StreamInputFormat") {
             None => {
                 // N-line splits are cut at line ends, whatever the delimiter is.
                 let is_custom = !matches!(format, Format::NLine(_));

@@ -18,7 +18,7 @@ pub struct Range {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Fields {
     pub ranges: Vec<Range>,
-    separator: Vec<u8>,
+    pub separator: Vec<u8>,
 }
 
 impl Range {

@@ -49,6 +49,9 @@ impl Layout {
         const COMPARATOR: &str = "mapreduce.job.output.key.comparator.class";
         let rank = match properties.get(COMPARATOR) {
             None => matches!(kinds[0], Kind::Scalar(_)).then_some(Rank::Scalar),
+            Some(class) if library_class(&class) == "Text$Comparator" && kinds[0] == Kind::Text => {
+                None
+            }
             Some(class) if library_class(&class) != "KeyFieldBasedComparator" => {
                 return Err(unsupported_class("comparator", &class));
             }

@@ -9,7 +9,7 @@ pub fn write_fields(fields: &Fields, key: &[u8], out: &mut Vec<u8>) {
         let start = out.len();
         match fields.select(range, key) {
             None => out.push(0),
-            Some(number) if range.numeric => write_number(number, out),
+            Some(number) if range.numeric => write_number(number, fields.separator[0], out),
             Some(text) => write_text(text, out),
         }
         if range.reverse {
@@ -29,29 +29,42 @@ fn write_text(text: &[u8], out: &mut Vec<u8>) {
     out.push(1);
 }
 
-/// The sign, the length of the whole part, and the digits. A number ends at the first byte that is
-/// not a leading `-`, a digit or its first `.`.
-fn write_number(text: &[u8], out: &mut Vec<u8>) {
+/// The sign, the length of the whole part, the digits, and a byte that settles ties. A number ends
+/// at the first byte that is not a leading `-`, a digit or its first `.`.
+fn write_number(text: &[u8], separator: u8, out: &mut Vec<u8>) {
     let unsigned = text.strip_prefix(b"-").unwrap_or(text);
     let mut whole = leading_digits(unsigned);
-    let mut fraction = leading_digits(unsigned[whole.len()..].strip_prefix(b".").unwrap_or(&[]));
+    let rest = &unsigned[whole.len()..];
+    let mut fraction = leading_digits(rest.strip_prefix(b".").unwrap_or(&[]));
     while let [b'0', rest @ ..] = whole {
         whole = rest;
     }
     while let [rest @ .., b'0'] = fraction {
         fraction = rest;
     }
-    if whole.is_empty() && fraction.is_empty() {
-        return out.push(2);
-    }
+    let is_zero = whole.is_empty() && fraction.is_empty();
     let is_negative = unsigned.len() < text.len();
+    // Hadoop tells equal whole numbers apart by the byte after them, or else by their first byte.
+    // It finds `7.0` and `-0` equal to every spelling, so they rank with the plain one.
+    let tie = match rest.first() {
+        _ if is_zero && is_negative => b'0',
+        Some(b'.') if is_negative => b'-',
+        Some(b'.') => *whole.first().unwrap_or(&b'0'),
+        Some(&after) => after,
+        None => *text.first().unwrap_or(&separator),
+    };
+    // Java's bytes have a sign.
+    let tie = tie ^ 0x80;
+    if is_zero {
+        return out.extend([2, tie]);
+    }
     out.push(if is_negative { 1 } else { 3 });
     let start = out.len();
     out.push(whole.len().min(0xff) as u8);
     if whole.len() >= 0xff {
         out.extend((whole.len() as u32).to_be_bytes());
     }
-    out.extend(whole.iter().chain(fraction).chain(&[0]));
+    out.extend(whole.iter().chain(fraction).chain(&[0, tie]));
     if is_negative {
         invert(&mut out[start..]);
     }

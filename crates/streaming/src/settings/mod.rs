@@ -38,7 +38,11 @@ pub fn properties(arguments: &Arguments) -> Result<Properties> {
         properties.load(Path::new(file))?;
     }
     for (name, value) in assignments(arguments, "D").chain(assignments(arguments, "jobconf")) {
-        properties.set(name, value);
+        // Hadoop's tasks read their properties from XML, which loses the empty ones.
+        match value {
+            "" => properties.unset(name),
+            _ => properties.set(name, value),
+        }
     }
     // Hadoop always overwrites these, whatever they were.
     properties.set("mapred.input.format.class", "org.apache.hadoop.mapred.TextInputFormat");
@@ -49,6 +53,11 @@ pub fn properties(arguments: &Arguments) -> Result<Properties> {
         }
     }
     if let Some(mut parts) = arguments.get("inputreader").map(|spec| spec.split(',')) {
+        // Any other format has its own reader, and keeps it.
+        let format = arguments.get("inputformat").map(library_class);
+        if matches!(format, None | Some("KeyValueTextInputFormat" | "SequenceFileInputFormat")) {
+            properties.set("mapred.input.format.class", "StreamInputFormat");
+        }
         properties.set("stream.recordreader.class", parts.next().unwrap_or_default());
         for (name, value) in parts.map(|part| part.split_once('=').unwrap_or((part, ""))) {
             properties.set(&format!("stream.recordreader.{name}"), value);
@@ -59,7 +68,8 @@ pub fn properties(arguments: &Arguments) -> Result<Properties> {
     }
     properties.set_default(REDUCES, 1);
     if let Ok(user) = std::env::var("USER") {
-        properties.set_default("mapreduce.job.user.name", user);
+        properties.set_default("mapreduce.job.user.name", &user);
+        properties.set_default("user.name", user);
     }
     unsupported::check(&properties).map(|()| properties)
 }

@@ -28,6 +28,10 @@ impl Properties {
         self.0.insert(present_name(name.trim()).into(), value.to_string());
     }
 
+    pub fn unset(&mut self, name: &str) {
+        self.0.remove(present_name(name.trim()));
+    }
+
     pub fn set_default(&mut self, name: &str, value: impl Display) {
         self.0.entry(name.into()).or_insert_with(|| value.to_string());
     }
@@ -55,14 +59,19 @@ impl Properties {
         self.0.contains_key(name)
     }
 
-    /// The value, with `${other.property}` and `${env.VARIABLE}` filled in where they are known.
+    /// The value, [filled in](Self::fill_in).
     pub fn get(&self, name: &str) -> Option<String> {
-        let mut value = self.0.get(name)?.clone();
+        self.0.get(name).map(|value| self.fill_in(value))
+    }
+
+    /// `text`, with `${some.property}` and `${env.VARIABLE}` replaced where they are known.
+    pub fn fill_in(&self, text: &str) -> String {
+        let mut value = text.to_owned();
         for _ in 0..MOST_SUBSTITUTIONS {
             let Some((variable, filling)) = self.first_variable(&value) else { break };
             value.replace_range(variable, &filling);
         }
-        Some(value)
+        value
     }
 
     pub fn text(&self, name: &str, default: &str) -> String {
@@ -84,6 +93,12 @@ impl Properties {
 
     pub fn number(&self, name: &str) -> Result<Option<u64>> {
         self.checked(name, "a whole number from 0 up", |_| true)
+    }
+
+    /// A number for which Hadoop takes anything below 0 as 0.
+    pub fn at_least_zero(&self, name: &str) -> Result<Option<u64>> {
+        let number: Option<i64> = self.checked(name, "a whole number", |_| true)?;
+        Ok(number.map(|number| number.try_into().unwrap_or(0)))
     }
 
     pub fn flag(&self, name: &str, default: bool) -> Result<bool> {

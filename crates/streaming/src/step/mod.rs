@@ -47,6 +47,7 @@ impl Step {
         let class = Some(library_class(spec)).filter(|class| *class != spec.trim());
         Ok(match (class.unwrap_or_default(), role == Role::Mapper) {
             ("IdentityMapper", true) | ("IdentityReducer", false) => Self::Identity,
+            (_, false) if spec == "NONE" => Self::Identity,
             ("InverseMapper", true) => Self::Inverse,
             ("TokenCountMapper", true) => Self::TokenCount,
             ("LongSumReducer", false) => Self::LongSum,

@@ -48,7 +48,8 @@ impl<'p> Attempt<'p> {
         let places = [("TMPDIR", folder.temporary()), ("PWD", folder.working())];
         environment.extend(places.map(|(name, path)| (name.into(), path.display().to_string())));
         environment.extend(container_variables(&properties, side));
-        environment.extend_from_slice(&plan.variables);
+        let given = plan.variables.iter();
+        environment.extend(given.map(|(name, value)| (name.clone(), properties.fill_in(value))));
         let surroundings = Surroundings {
             folder: folder.working(),
             environment,
