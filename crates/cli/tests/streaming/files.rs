@@ -97,3 +97,10 @@ fn files_in_the_tasks_output_folder_are_committed() {
         );
     }
 }
+
+#[test]
+fn a_shipped_path_may_be_escaped_as_in_a_uri() {
+    let folder = Folder::with("").and("my job/a", "first\n").and("50%25/b", "second\n");
+    let done = folder.succeeds("-files my%20job/a,50%25/b", &[("-mapper", "cat a b")]);
+    assert_eq!(done.text(), "first\t\nsecond\t\n");
+}

@@ -15,6 +15,7 @@ use std::path::{self, Path, PathBuf};
 
 use firesteel_base::{Error, PathContext, Result};
 use firesteel_storage::{ListOptions, list, local_path};
+use percent_encoding::percent_decode_str;
 
 pub use self::task_folder::TaskFolder;
 use crate::settings::{Arguments, Properties};
@@ -58,7 +59,12 @@ fn add(spec: &str, is_archive: bool, shipments: &mut Vec<Shipment>) -> Result<()
         Some((path, name)) if !Path::new(spec).exists() => (path, Some(name)),
         _ => (spec, None),
     };
-    let path = local_path(Path::new(path))?;
+    // Hadoop takes a URI, so a space has to be written as `%20` there.
+    let path = match local_path(Path::new(path))?.exists() {
+        true => path.into(),
+        false => percent_decode_str(path).decode_utf8_lossy(),
+    };
+    let path = local_path(Path::new(&*path))?;
     let paths = match path.exists() {
         true => vec![path::absolute(path)?],
         false => list(path, &ListOptions::default())?.into_iter().map(|file| file.path).collect(),
