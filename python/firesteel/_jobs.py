@@ -78,7 +78,7 @@ def runJob(
 ) -> list[U]:
     """What `partitionFunc` gives for each of `partitions`, or of all, in one list."""
     return rdd.mapPartitions(partitionFunc)._run(
-        _native.collect, None if partitions is None else list(partitions)
+        _native.collect, None if partitions is None else list(partitions), _native.Series()
     )
 
 

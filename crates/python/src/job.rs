@@ -3,8 +3,9 @@
 use std::io::Write;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Mutex;
 
-use firesteel_base::{Error, Result, Site};
+use firesteel_base::{Error, Result, Site, lock};
 use firesteel_engine::{Driver, Returned, Shared, Task, Work};
 use firesteel_storage::{
     Codec, FinishedAttempt, JobOutput, PartWriter, SequenceCompression, SequenceHeader,
@@ -29,17 +30,25 @@ fn run<W: Work<Output: Returned>>(
     graph: &Graph,
     site: Site,
     partitions: Option<Vec<u32>>,
+    series: &Series,
     work: W,
 ) -> Result<Vec<W::Output>> {
     let all = graph.node.plan(driver)?;
-    driver
-        .submit(
-            site,
-            &graph.node,
-            partitions.unwrap_or_else(|| (0..all).collect()),
-            Shared::new(work),
-        )?
-        .results()
+    let partitions = partitions.unwrap_or_else(|| (0..all).collect());
+    lock(&series.0).results(driver.submit(site, &graph.node, partitions, Shared::new(work))?)
+}
+
+/// The jobs of one action, which must not mix old map output with new.
+#[pyclass(frozen)]
+#[derive(Default)]
+pub struct Series(Mutex<firesteel_engine::Series>);
+
+#[pymethods]
+impl Series {
+    #[new]
+    fn new() -> Self {
+        Self::default()
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -66,6 +75,7 @@ pub fn collect<'py>(
     graph: &Graph,
     scope: &Scope,
     partitions: Option<Vec<u32>>,
+    series: &Series,
 ) -> PyResult<Bound<'py, PyList>> {
     let mut distinct = partitions.clone();
     distinct.iter_mut().for_each(|distinct| {
@@ -74,7 +84,7 @@ pub fn collect<'py>(
     });
     let work = Collect(graph.op.clone());
     let results = graph.context.get().wait_for(py, scope, |driver| {
-        run(driver, graph, Site::here("collect"), distinct.clone(), work)
+        run(driver, graph, Site::here("collect"), distinct.clone(), series, work)
     })?;
     let order: Vec<usize> = match (partitions, distinct) {
         (Some(wanted), Some(distinct)) => {
@@ -112,10 +122,9 @@ impl Work for Count {
 #[pyfunction]
 pub fn count(py: Python, graph: &Graph, scope: &Scope) -> PyResult<Vec<u64>> {
     let work = Count(graph.op.clone());
-    graph
-        .context
-        .get()
-        .wait_for(py, scope, |driver| run(driver, graph, Site::here("count"), None, work))
+    graph.context.get().wait_for(py, scope, |driver| {
+        run(driver, graph, Site::here("count"), None, &Series::new(), work)
+    })
 }
 
 #[derive(Serialize, Deserialize)]
@@ -205,7 +214,7 @@ fn save(
     graph.context.get().wait_for(py, scope, |driver| {
         let mut output = JobOutput::set_up(&dir)?;
         let work = Save { op: graph.op.clone(), format, staging: output.staging(), prefix };
-        for attempt in run(driver, graph, Site::here("save"), None, work)? {
+        for attempt in run(driver, graph, Site::here("save"), None, &Series::new(), work)? {
             output.commit_attempt(attempt)?;
         }
         output.commit()

@@ -24,7 +24,7 @@ mod _native {
     #[pymodule_export]
     use crate::function::{Blob, Function};
     #[pymodule_export]
-    use crate::job::{collect, count, save_sequence, save_text};
+    use crate::job::{Series, collect, count, save_sequence, save_text};
     #[pymodule_export]
     use crate::ops::Graph;
     #[pymodule_export]

@@ -23,7 +23,7 @@ KeyFunc = Callable[[Any], Any] | None
 
 def collect(self: RDD[T]) -> list[T]:
     """All records, in order."""
-    return self._run(_native.collect, None)
+    return self._run(_native.collect, None, _native.Series())
 
 
 def collectAsMap(self: RDD[tuple[K, V]]) -> dict[K, V]:
@@ -39,8 +39,9 @@ def collectWithJobGroup(
 
 def toLocalIterator(self: RDD[T], prefetchPartitions: bool = False) -> Iterator[T]:
     """The records in order. The driver holds one partition at a time."""
+    series = _native.Series()
     for partition in range(self.getNumPartitions()):
-        yield from self._run(_native.collect, [partition])
+        yield from self._run(_native.collect, [partition], series)
 
 
 def count(self: RDD[T]) -> int:
@@ -51,13 +52,14 @@ def count(self: RDD[T]) -> int:
 def take(self: RDD[T], num: int) -> list[T]:
     """The first records. It computes one partition, and more only if that falls short."""
     taken: list[T] = []
-    tried, partitions = 0, self.getNumPartitions()
+    tried, partitions, series = 0, self.getNumPartitions(), _native.Series()
     while len(taken) < num and tried < partitions:
         missing = math.ceil(num) - len(taken)
         # Half as many again as should be enough, but at most four times what has been tried.
         enough = int(1.5 * num * tried / len(taken)) - tried if taken else 4 * tried
         more = range(tried, min(partitions, tried + max(1, min(enough, 4 * tried))))
-        taken += self.ctx.runJob(self, functools.partial(_first, missing), more)[:missing]
+        firsts = self.mapPartitions(functools.partial(_first, missing))
+        taken += firsts._run(_native.collect, list(more), series)[:missing]
         tried = more.stop
     return taken
 
