@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
 
-from firesteel.errors import Py4JJavaError, placeholder
+from firesteel.errors import placeholder
 
 _SAME_NAME = (
     "accumulators broadcast conf context errors files rdd resultiterable serializers sql "
@@ -40,6 +40,14 @@ _OURS = {
         for name in ("broadcast", "context", "files", "rdd", "status")
     },
 }
+# Their modules' names show in what programs print, and in pickle files that Spark may read.
+_RENAMED = (
+    ("pyspark.conf", "SparkConf"),
+    ("pyspark.core.rdd", "RDD"),
+    ("pyspark.core.rdd", "RDDBarrier"),
+    ("pyspark.sql.types", "_create_row"),
+    ("py4j.protocol", "Py4JJavaError"),
+)
 
 
 class _Importer:
@@ -93,10 +101,5 @@ def install_as_pyspark() -> None:
         raise RuntimeError("PySpark has been imported already: call install_as_pyspark() first")
     sys.meta_path.insert(0, _IMPORTER)
     sys.path.insert(1, str(Path(__file__).with_name("_for_children")))
-    # Once it is imported, `findspark.init()` looks for no other.
-    package = importlib.import_module("pyspark")
-    # These show in what programs print, and in pickle files that Spark may read.
-    package.RDD.__module__ = package.RDDBarrier.__module__ = "pyspark.core.rdd"
-    package.SparkConf.__module__ = "pyspark.conf"
-    package.sql.types._create_row.__module__ = "pyspark.sql.types"
-    Py4JJavaError.__module__ = "py4j.protocol"
+    for module, name in _RENAMED:
+        getattr(importlib.import_module(module), name).__module__ = module

@@ -44,9 +44,9 @@ def scope(self: SparkContext, counted: bool = True) -> Iterator[_native.Scope]:
             pickle.dumps(settings), properties.get(_GROUP), tags, pool, counted
         )
     except PythonException as error:
-        if not self._has_had_session:
-            error.__class__ = Py4JJavaError  # type: ignore[assignment]
-        raise
+        if self._has_had_session:
+            raise
+        raise Py4JJavaError(*error.args) from None
     finally:
         accumulators.apply_updates(self._engine.take_updates)
 

@@ -5,7 +5,7 @@ import signal
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from operator import add
 
@@ -111,27 +111,34 @@ def test_a_failed_task_is_tried_again_if_the_master_says_so(new_context):
 
 
 STUCK = """
-    import os, pathlib, sys, time
-    from pyspark import SparkContext
+    import os, pathlib, signal, time
+    from pyspark import SparkContext, StorageLevel
+
+    # A suite that runs in the background would pass on an ignored Ctrl-C.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def stuck(_):
         pathlib.Path("started").touch()
         {wait}
 
     sc = SparkContext()
-    rdd = sc.range(9999).keyBy(str).partitionBy(2).persist(pyspark.StorageLevel.DISK_ONLY)
+    rdd = sc.range(9999).keyBy(str).partitionBy(2).persist(StorageLevel.DISK_ONLY)
     try:
         rdd.foreach(stuck)
     except KeyboardInterrupt:
         print(rdd.count())
-""".replace("import os,", "import pyspark, os,")
+"""
 
 
+@contextmanager
 def start_stuck(programs, wait):
     program = programs.write(STUCK.format(wait=wait))
-    driver = programs.start("firesteel", "submit", "--master", "local[2]", program)
-    wait_until((programs.folder / "started").exists)
-    return driver
+    with programs.start("firesteel", "submit", "--master", "local[2]", program) as driver:
+        try:
+            wait_until((programs.folder / "started").exists)
+            yield driver
+        finally:
+            driver.kill()
 
 
 @pytest.mark.parametrize("wait", ["time.sleep(600)", "sum(range(10**13))"])

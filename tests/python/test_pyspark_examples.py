@@ -3,6 +3,7 @@
 import ast
 import math
 import re
+import sys
 from collections import Counter
 from importlib.metadata import distribution
 from pathlib import Path
@@ -124,6 +125,8 @@ def test_status_api_demo(programs):
     ],
 )
 def test_docstring_examples(programs, source, master, docstrings, cut_short):
+    if source == "core/context.py" and sys.version_info < (3, 11):
+        pytest.skip("an example prints a set of strings, which hashed differently before 3.11")
     runner = Path(__file__).with_name("run_docstrings.py")
     output = programs.run("firesteel", "submit", runner, PYSPARK / source, master)
     assert f"ran: {docstrings}\n" in output

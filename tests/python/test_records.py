@@ -214,6 +214,16 @@ def test_empty_files_and_inner_folders(sc, tmp_path):
         sc.textFile(tmp_path).count()
 
 
+def test_a_pickle_file_of_rows_names_only_what_spark_has(programs):
+    source = """
+        from pyspark import Row, SparkContext
+        SparkContext().parallelize([Row(a=1)], 1).saveAsPickleFile("out")
+    """
+    programs.submit(source)
+    written = (programs.folder / "out/part-00000").read_bytes()
+    assert b"pyspark.sql.types" in written and b"firesteel" not in written
+
+
 def test_dicts_in_a_sequence_file(sc, tmp_path):
     pairs = [(1, {"a": 2**40, 0.5: {None: True}, 7: bytearray(b"\0")}), (2, {})]
     sc.parallelize(pairs).saveAsSequenceFile(tmp_path / "out")
