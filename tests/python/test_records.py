@@ -243,3 +243,22 @@ def test_the_values_of_a_key_keep_their_order(sc):
     expected = {key: list(range(key, 60, 2)) for key in (0, 1)}
     assert pairs.groupByKey().mapValues(list).collectAsMap() == expected
     assert pairs.mapValues(lambda n: [n]).reduceByKey(add).collectAsMap() == expected
+
+
+def test_a_small_result_has_its_keys_in_order_of_arrival(sc):
+    words = ["pear", "fig", "plum", "fig", "lime", "pear", "date", "kiwi"]
+    arrived = list(dict.fromkeys(words))
+    pairs = sc.parallelize(words, 3).map(lambda word: (word, 1))
+    assert pairs.reduceByKey(max, 1).keys().collect() == arrived
+    assert pairs.groupByKey(1).keys().collect() == arrived
+    assert pairs.keys().distinct(1).collect() == arrived
+    others = sc.parallelize([("yuzu", 0), ("kiwi", 0), ("pear", 0), ("acai", 0)], 2)
+    joined = pairs.fullOuterJoin(others, 1).keys().collect()
+    assert list(dict.fromkeys(joined)) == [*arrived, "yuzu", "acai"]
+
+
+def test_a_sort_counts_once_when_only_some_keys_need_python(sc):
+    seen = sc.accumulator(0)
+    keys = sc.parallelize([4, 2, Decimal(1), 3], 2).map(lambda key: seen.add(1) or key)
+    assert keys.sortBy(lambda key: key).collect() == [1, 2, 3, 4]
+    assert seen.value == 4

@@ -1,6 +1,6 @@
 //! A task inside a Python worker.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use firesteel_base::Result;
@@ -28,6 +28,8 @@ pub struct Worker {
     pub task: Rc<Task>,
     updates: Accumulator<Vec<ByteBuf>>,
     iterators: RefCell<Vec<Py<PartitionIterator>>>,
+    /// Whether the task repeats work that has added to accumulators already.
+    pub is_repeat: Cell<bool>,
 }
 
 impl Worker {
@@ -39,7 +41,12 @@ impl Worker {
     ) -> Result<R> {
         let JobProperties { updates, settings } =
             postcard::from_bytes(task.properties()).expect("each job has properties");
-        let worker = Rc::new(Self { task: task.clone(), updates, iterators: RefCell::default() });
+        let worker = Rc::new(Self {
+            task: task.clone(),
+            updates,
+            iterators: RefCell::default(),
+            is_repeat: Cell::new(false),
+        });
         Python::attach(|py| {
             let module = py.import("firesteel._worker")?;
             let running = Bound::new(py, RunningTask::new(task, partition))?;
@@ -62,7 +69,9 @@ impl Worker {
     /// Passes on what has been added to accumulators since the last call.
     pub fn send_updates(&self, py: Python) -> PyResult<()> {
         let updates = py.import("firesteel.accumulators")?.call_method0("take_updates")?;
-        if let Ok(pickled) = updates.cast::<PyBytes>() {
+        if let Ok(pickled) = updates.cast::<PyBytes>()
+            && !self.is_repeat.get()
+        {
             self.updates.add(vec![pickled.as_bytes().to_vec().into()]);
         }
         Ok(())

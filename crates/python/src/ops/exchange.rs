@@ -17,6 +17,10 @@ use crate::worker::Worker;
 
 /// Collects a partition's records.
 pub trait MapSide: Shippable + Clone {
+    /// Whether another map stage has computed the same records for the same operator.
+    fn is_repeat(&self) -> bool {
+        false
+    }
     fn collect(
         &self,
         py: Python,
@@ -43,7 +47,10 @@ impl<M: MapSide> Work for MapStage<M> {
     type Output = MapOutput;
 
     fn run(&self, partition: u32, task: &Rc<Task>) -> Result<MapOutput> {
-        Worker::run(task, partition, |py, worker| self.collect(py, partition, worker))
+        Worker::run(task, partition, |py, worker| {
+            worker.is_repeat.set(self.map.is_repeat());
+            self.collect(py, partition, worker)
+        })
     }
 }
 

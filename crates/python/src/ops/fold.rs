@@ -1,17 +1,17 @@
 //! `combineByKey`, and all that is built on it.
 
+use std::cell::Cell;
 use std::num::NonZeroU64;
 use std::rc::Rc;
 
 use firesteel_base::Result;
 use firesteel_engine::Plan;
-use firesteel_shuffle::{
-    ByHash, Collector, CollectorOptions, Fold, FoldingCollector, Groups, MapOutput,
-};
+use firesteel_shuffle::{ByHash, Collector, CollectorOptions, Fold, FoldingCollector, MapOutput};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 use serde::{Deserialize, Serialize};
 
+use super::arrival::{Header, open_groups};
 use super::exchange::{Exchange, MapSide, Partitioner, Placer};
 use super::{Graph, Op};
 use crate::cursor::{Cursor, from_fn};
@@ -66,7 +66,7 @@ impl MapSide for Folding {
         &self,
         py: Python,
         mut records: Cursor,
-        _: u32,
+        map: u32,
         worker: &Rc<Worker>,
     ) -> PyResult<MapOutput> {
         let (task, placer) = (&worker.task, self.partitioner.load(py)?);
@@ -75,7 +75,13 @@ impl MapSide for Folding {
             CollectorOptions::new(placer.partitions),
             task.workspace(),
         );
-        let fold = PythonFold { py, functions: self.functions.load(py)?.extract()?, placer };
+        let fold = PythonFold {
+            py,
+            functions: self.functions.load(py)?.extract()?,
+            placer,
+            map,
+            started: Cell::new(0),
+        };
         let mut collector = FoldingCollector::new(fold, collector, task.workspace()).in_task()?;
         let mut scratch = Vec::new();
         while let Some(record) = records(py)? {
@@ -101,6 +107,8 @@ struct PythonFold<'py> {
     py: Python<'py>,
     functions: Functions,
     placer: Placer<'py>,
+    map: u32,
+    started: Cell<u64>,
 }
 
 impl PythonFold<'_> {
@@ -124,7 +132,8 @@ impl Fold for PythonFold<'_> {
     /// With its portable hash.
     type Key = (i64, Key);
     type Value = Value;
-    type State = Value;
+    /// With its number in the order of arrival.
+    type State = (u64, Value);
 
     fn may_bypass(&self) -> bool {
         !self.functions.has_zero
@@ -136,20 +145,20 @@ impl Fold for PythonFold<'_> {
         a.plainly_equal(b).map_or_else(|| ask_python().for_engine(), Ok)
     }
 
-    fn start(&self, value: Value) -> Result<Value> {
-        self.first_state(value).for_engine()
+    fn start(&self, value: Value) -> Result<(u64, Value)> {
+        Ok((self.started.replace(self.started.get() + 1), self.first_state(value).for_engine()?))
     }
 
     #[inline(always)]
-    fn add(&self, state: Value, value: Value) -> Result<Value> {
+    fn add(&self, (number, state): (u64, Value), value: Value) -> Result<(u64, Value)> {
         if self.functions.is_sum
             && let Some(sum) = state.plain_sum(&value)
         {
-            return Ok(sum);
+            return Ok((number, sum));
         }
         let (py, add) = (self.py, self.functions.add.bind(self.py));
         (|| call2(add, &state.into_object(py)?, &value.into_object(py)?))()
-            .map(Value::of)
+            .map(|state| (number, Value::of(state)))
             .for_engine()
     }
 
@@ -158,7 +167,7 @@ impl Fold for PythonFold<'_> {
         key.heap(self.py)
     }
 
-    fn state_heap(&self, state: &Value) -> usize {
+    fn state_heap(&self, (_, state): &(u64, Value)) -> usize {
         state.heap(self.py)
     }
 
@@ -171,12 +180,13 @@ impl Fold for PythonFold<'_> {
     fn encode(
         &self,
         hash: NonZeroU64,
-        ((portable, key), state): (&(i64, Key), &Value),
+        ((portable, key), (number, state)): (&(i64, Key), &(u64, Value)),
         out: (&mut Vec<u8>, &mut Vec<u8>),
     ) -> Result<u32> {
         let mut encode = || {
             ByHash::start_key(hash.get(), out.0);
             key.encode(self.py, out.0)?;
+            Header::write(0, self.map, *number, out.1);
             state.encode(self.py, out.1)?;
             self.placer.place(|| Ok(*portable), || key.to_object(self.py))
         };
@@ -193,7 +203,7 @@ struct Merging {
 impl Op for Merging {
     fn open(&self, py: Python, partition: u32, worker: &Rc<Worker>) -> PyResult<Cursor> {
         let (slices, worker) = (self.exchange.slices(py, partition, worker)?, worker.clone());
-        let mut groups = Groups::open(hash::policy(), slices, worker.task.workspace()).in_task()?;
+        let mut groups = open_groups(slices, worker.task.workspace()).in_task()?;
         let Functions { merge, .. } = self.functions.load(py)?.extract()?;
         Ok(from_fn(move |py| {
             if !groups.next_group().in_task()? {
@@ -201,9 +211,9 @@ impl Op for Merging {
             }
             let (_, first) =
                 worker.task.next_record(&mut groups).in_task()?.expect("a group has a record");
-            let mut state = codec::decode(py, first)?;
+            let mut state = codec::decode(py, Header::split(first).1)?;
             while let Some((_, later)) = worker.task.next_record(&mut groups).in_task()? {
-                state = call2(merge.bind(py), &state, &codec::decode(py, later)?)?;
+                state = call2(merge.bind(py), &state, &codec::decode(py, Header::split(later).1)?)?;
             }
             pair(codec::decode(py, ByHash::without_hash(groups.key()))?, state).map(Some)
         }))

@@ -11,6 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyList, PyTuple};
 use serde::{Deserialize, Serialize};
 
+use super::arrival::{Header, open_groups};
 use super::exchange::{Exchange, MapSide, Partitioner, collect_all};
 use super::{Graph, Op};
 use crate::cursor::{Cursor, from_fn};
@@ -41,11 +42,10 @@ pub fn join(
     partitioner: Partitioner,
     outer: (bool, bool),
 ) -> PyResult<Graph> {
-    // The right values come first and are held, while the left ones stream past them.
-    gather(py, "join", &[right, left], &partitioner, |sides| Join {
-        sides,
-        keep_left: outer.0,
-        keep_right: outer.1,
+    gather(py, "join", &[left, right], &partitioner, |mut sides| {
+        // The right values come first and are held, while the left ones stream past them.
+        sides.0.reverse();
+        Join { sides, keep_left: outer.0, keep_right: outer.1 }
     })
 }
 
@@ -60,11 +60,7 @@ fn gather<O: Op + firesteel_engine::Shippable>(
         Exchange::new(
             name,
             parent,
-            Tagging {
-                side: side as i64,
-                by_index: sides.len() > 1,
-                partitioner: partitioner.unless(*local),
-            },
+            Tagging { side, by_index: sides.len() > 1, partitioner: partitioner.unless(*local) },
             *local,
         )
     };
@@ -79,10 +75,10 @@ fn gather<O: Op + firesteel_engine::Shippable>(
     )
 }
 
-/// Collects pairs as they are. Each value starts with the number of its side.
+/// Collects pairs as they are.
 #[derive(Clone, Serialize, Deserialize)]
 struct Tagging {
-    side: i64,
+    side: usize,
     /// PySpark's joins take a record's first two items, and let it have more.
     by_index: bool,
     partitioner: Partitioner,
@@ -93,7 +89,7 @@ impl MapSide for Tagging {
         &self,
         py: Python,
         mut records: Cursor,
-        _: u32,
+        map: u32,
         worker: &Rc<Worker>,
     ) -> PyResult<MapOutput> {
         let placer = self.partitioner.load(py)?;
@@ -102,6 +98,7 @@ impl MapSide for Tagging {
             CollectorOptions::new(placer.partitions),
             worker.task.workspace(),
         );
+        let mut number = 0;
         collect_all(py, &mut records, &mut collector, worker, |record, out| {
             let (key, value) = if self.by_index {
                 (item(&record, 0)?, item(&record, 1)?)
@@ -111,7 +108,8 @@ impl MapSide for Tagging {
             let hash = hash::portable_hash(&key)?;
             ByHash::start_key(hash::mixed(hash).get(), &mut out.key);
             codec::encode(&key, &mut out.key)?;
-            firesteel_base::vint::write(self.side, &mut out.value);
+            Header::write(self.side, map, number, &mut out.value);
+            number += 1;
             codec::encode(&value, &mut out.value)?;
             placer.place(|| Ok(hash), || Ok(key))
         })?;
@@ -129,8 +127,7 @@ impl Sides {
             .iter()
             .map(|side| side.slices(py, partition, worker))
             .collect::<PyResult<Vec<_>>>()?;
-        let groups =
-            Groups::open(hash::policy(), slices.concat(), worker.task.workspace()).in_task()?;
+        let groups = open_groups(slices.concat(), worker.task.workspace()).in_task()?;
         Ok(Keys { groups, has_value: false, worker: worker.clone() })
     }
 }
@@ -158,10 +155,8 @@ impl Keys {
     /// The next value, if it is of `side`.
     #[inline]
     fn value_of(&self, side: usize) -> Option<&[u8]> {
-        let value = self.has_value.then(|| self.groups.record().1)?;
-        firesteel_base::vint::read(value)
-            .filter(|(found, _)| *found == side as i64)
-            .map(|(_, len)| &value[len..])
+        let (header, value) = self.has_value.then(|| Header::split(self.groups.record().1))?;
+        (header.side == side).then_some(value)
     }
 
     #[inline]
@@ -238,8 +233,8 @@ struct Join {
 
 impl Op for Join {
     fn open(&self, py: Python, partition: u32, worker: &Rc<Worker>) -> PyResult<Cursor> {
-        const RIGHT: usize = 0;
-        const LEFT: usize = 1;
+        const LEFT: usize = 0;
+        const RIGHT: usize = 1;
         let Self { ref sides, keep_left, keep_right } = *self;
         let mut keys = sides.open(py, partition, worker)?;
         let (mut key, mut right) = (py.None(), Values::Live(py.None()));

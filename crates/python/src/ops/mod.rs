@@ -1,5 +1,6 @@
 //! The operators that the package builds every RDD from.
 
+mod arrival;
 pub mod cache;
 mod exchange;
 pub mod files;

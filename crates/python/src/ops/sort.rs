@@ -49,7 +49,7 @@ pub fn sort(
     ascending: bool,
     partitions: u32,
 ) -> PyResult<Option<Graph>> {
-    let sorting = Sorting { key, ascending, partitions, by_bytes: true };
+    let sorting = Sorting { key, ascending, partitions, within_partitions: false, by_bytes: true };
     let found = parent.context.get().wait_for(py, scope, |driver| {
         match sorting.map_stage(driver, parent) {
             Err(error) if error.cause() == NEEDS_PYTHON => {
@@ -78,7 +78,8 @@ pub fn sort_partitions(
     key: Function,
     ascending: bool,
 ) -> PyResult<Graph> {
-    let sorting = Sorting { key, ascending, partitions: 1, by_bytes: true };
+    let sorting =
+        Sorting { key, ascending, partitions: 1, within_partitions: true, by_bytes: true };
     parent.narrow(py, "sortWithinPartitions", SortedHere { parent: parent.op.clone(), sorting })
 }
 
@@ -87,6 +88,7 @@ struct Sorting {
     key: Function,
     ascending: bool,
     partitions: u32,
+    within_partitions: bool,
     by_bytes: bool,
 }
 
@@ -94,6 +96,7 @@ struct Sorting {
 #[derive(Default, Serialize, Deserialize)]
 struct Summary {
     records: u64,
+    needs_python: bool,
     shape: Shape,
     /// The lowest draws, as bits, which order as the numbers do, and their keys.
     draws: BinaryHeap<(u64, Vec<u8>)>,
@@ -148,8 +151,12 @@ impl Sorting {
             let key = call(&key_of, &record)?;
             if !self.by_bytes {
                 codec::encode(&key, &mut out.key)?;
-            } else if !summary.shape.encode(&key, self.ascending, &mut out.key)? {
-                return Err(interrupt(needs_python()));
+            } else if summary.needs_python
+                || !summary.shape.encode(&key, self.ascending, &mut out.key)?
+            {
+                summary.needs_python = true;
+                // A map stage reads on, so that this pass alone adds to accumulators, and in full.
+                return if self.within_partitions { Err(interrupt(needs_python())) } else { Ok(0) };
             }
             let drawn = draw.call0()?.extract::<f64>()?.to_bits();
             if summary.draws.len() < kept {
@@ -170,6 +177,9 @@ impl Sorting {
 }
 
 impl MapSide for Sorting {
+    fn is_repeat(&self) -> bool {
+        !self.by_bytes
+    }
     fn collect(
         &self,
         py: Python,
@@ -202,7 +212,7 @@ impl Work for ChooseBounds {
         while summaries.advance()? {
             let mut one: Summary =
                 postcard::from_bytes(summaries.record().1).expect("a map task wrote it");
-            if !all.shape.merge(&one.shape) {
+            if one.needs_python || !all.shape.merge(&one.shape) {
                 return Err(needs_python());
             }
             all.records += one.records;
