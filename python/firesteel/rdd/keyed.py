@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import copy
-import operator
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 from firesteel import _native
 from firesteel._native import portable_hash
 from firesteel._pickling import dump_function
+from firesteel._recognising import is_sum
 from firesteel.errors import PySparkRuntimeError
 from firesteel.rdd._types import K, T, U, V
 from firesteel.resultiterable import ResultIterable
@@ -24,7 +23,6 @@ PartitionFunc = Callable[[Any], int]
 # A loop that unites or joins an RDD with what was made from it doubles PySpark's partitions in each
 # round, until the job all but stops. Here such growth ends at this number.
 _MOST_FROM_A_LOOP = 256
-_SUM = (lambda a, b: a + b).__code__
 
 
 @dataclass
@@ -102,15 +100,6 @@ def partitionBy(
     return shuffled("partitionBy", graph, [self], partitioner, numPartitions)
 
 
-def _is_sum(function: object) -> bool:
-    """Whether this is `a + b`, which the engine then does itself for plain numbers."""
-    return function is operator.add or (
-        isinstance(function, FunctionType)
-        and (code := function.__code__).co_code == _SUM.co_code
-        and (code.co_argcount, code.co_kwonlyargcount) == (2, 0)
-    )
-
-
 def _fold(
     self: RDD[Any],
     functions: tuple[object, object, object],
@@ -121,7 +110,7 @@ def _fold(
     start, add, merge = functions
     partitioner = Partitioner(reduce_partitions(numPartitions, self), partitionFunc)
     pickled = dump_function(
-        {"start": start, "add": add, "merge": merge, "has_zero": has_zero, "is_sum": _is_sum(add)}
+        {"start": start, "add": add, "merge": merge, "has_zero": has_zero, "is_sum": is_sum(add)}
     )
     local = partitioner == self.partitioner
     graph = _native.fold_by_key(self._graph(), pickled, partitioner._for_engine(), local)

@@ -54,6 +54,13 @@ impl Op for Steps {
                 "keys" => map(records, |record| item(&record, 0)),
                 "values" => map(records, |record| item(&record, 1)),
                 "asPairs" => map(records, as_pair),
+                "pairWith" => {
+                    let constant = item(&f.bind(py).call1((py.None(),))?, 1)?.unbind();
+                    map(records, move |record| {
+                        let constant = constant.bind(record.py()).clone();
+                        pair(record, constant)
+                    })
+                }
                 "keyBy" => {
                     map(records, move |record| pair(call(f.bind(record.py()), &record)?, record))
                 }
