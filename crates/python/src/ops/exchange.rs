@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use firesteel_base::{Result, Site};
 use firesteel_engine::{Dependency, Shared, Shippable, Shuffle, ShuffleRef, Task, Work};
-use firesteel_shuffle::{Collector, KeyPolicy, MapOutput, Slice};
+use firesteel_shuffle::{Collector, CollectorOptions, KeyPolicy, MapOutput, Slice};
 use pyo3::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -129,6 +129,10 @@ impl<'py> Placer<'py> {
             Some(function) => call(function, &key()?)?.rem(self.partitions)?.extract(),
         }
     }
+}
+
+pub fn collector<P: KeyPolicy>(policy: P, partitions: u32, worker: &Worker) -> Collector<P> {
+    Collector::new(policy, CollectorOptions::new(partitions), worker.task.workspace())
 }
 
 /// Space to encode one record in.

@@ -6,13 +6,13 @@ use std::rc::Rc;
 
 use firesteel_base::Result;
 use firesteel_engine::Plan;
-use firesteel_shuffle::{ByHash, Collector, CollectorOptions, Fold, FoldingCollector, MapOutput};
+use firesteel_shuffle::{ByHash, Fold, FoldingCollector, MapOutput};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 use serde::{Deserialize, Serialize};
 
 use super::arrival::{Header, open_groups};
-use super::exchange::{Exchange, MapSide, Partitioner, Placer};
+use super::exchange::{Exchange, MapSide, Partitioner, Placer, collector};
 use super::{Graph, Op};
 use crate::cursor::{Cursor, from_fn};
 use crate::error::{EngineResult, PythonResult};
@@ -70,11 +70,7 @@ impl MapSide for Folding {
         worker: &Rc<Worker>,
     ) -> PyResult<MapOutput> {
         let (task, placer) = (&worker.task, self.partitioner.load(py)?);
-        let collector = Collector::new(
-            hash::policy(),
-            CollectorOptions::new(placer.partitions),
-            task.workspace(),
-        );
+        let collector = collector(hash::policy(), placer.partitions, worker);
         let fold = PythonFold {
             py,
             functions: self.functions.load(py)?.extract()?,

@@ -4,15 +4,13 @@ use std::rc::Rc;
 
 use firesteel_base::Workspace;
 use firesteel_engine::Plan;
-use firesteel_shuffle::{
-    ByHash, Collector, CollectorOptions, Groups, Home, MapOutput, Records, RunWriter,
-};
+use firesteel_shuffle::{ByHash, Groups, Home, MapOutput, Records, RunWriter};
 use pyo3::prelude::*;
 use pyo3::types::{PyIterator, PyList, PyTuple};
 use serde::{Deserialize, Serialize};
 
 use super::arrival::{Header, open_groups};
-use super::exchange::{Exchange, MapSide, Partitioner, collect_all};
+use super::exchange::{Exchange, MapSide, Partitioner, collect_all, collector};
 use super::{Graph, Op};
 use crate::cursor::{Cursor, from_fn};
 use crate::error::EngineResult;
@@ -93,11 +91,7 @@ impl MapSide for Tagging {
         worker: &Rc<Worker>,
     ) -> PyResult<MapOutput> {
         let placer = self.partitioner.load(py)?;
-        let mut collector = Collector::new(
-            hash::policy(),
-            CollectorOptions::new(placer.partitions),
-            worker.task.workspace(),
-        );
+        let mut collector = collector(hash::policy(), placer.partitions, worker);
         let mut number = 0;
         collect_all(py, &mut records, &mut collector, worker, |record, out| {
             let (key, value) = if self.by_index {

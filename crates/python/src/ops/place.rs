@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use firesteel_engine::{Plan, Planned, ShuffleRef};
-use firesteel_shuffle::{Collector, CollectorOptions, MapOutput, Merger, Slice, Unordered};
+use firesteel_engine::{Plan, Planned};
+use firesteel_shuffle::{MapOutput, Merger, Unordered};
 use pyo3::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::exchange::{MapSide, Partitioner, collect_all, shuffle};
+use super::exchange::{Exchange, MapSide, Partitioner, collect_all, collector};
 use super::{Graph, Op};
 use crate::cursor::{Cursor, decode_values};
 use crate::error::EngineResult;
@@ -40,13 +40,13 @@ fn moved(
     partitions: u32,
     map: impl MapSide,
 ) -> PyResult<Graph> {
-    let (dependency, shuffle) = shuffle(name, parent, map);
+    let (dependency, exchange) = Exchange::new(name, parent, map, false);
     Graph::new(
         parent.context.bind(py),
         name,
         vec![dependency],
         move |_, _| Ok(Plan::of(partitions)),
-        Moved(shuffle),
+        Moved(exchange),
     )
 }
 
@@ -62,11 +62,7 @@ impl MapSide for ByKey {
         worker: &Rc<Worker>,
     ) -> PyResult<MapOutput> {
         let placer = self.0.load(py)?;
-        let mut collector = Collector::new(
-            Unordered,
-            CollectorOptions::new(placer.partitions),
-            worker.task.workspace(),
-        );
+        let mut collector = collector(Unordered, placer.partitions, worker);
         collect_all(py, &mut records, &mut collector, worker, |record, out| {
             let (key, value) = unpair(&record)?;
             let partition = placer.place(|| portable_hash(&key), || Ok(key.clone()))?;
@@ -93,11 +89,7 @@ impl MapSide for InTurn {
         // Each task starts elsewhere, so that small ones do not all pick the same partitions.
         let start = u64::from(map) * u64::from(self.partitions.div_ceil(*self.maps.get()));
         let mut turns = (start..).map(|turn| (turn % u64::from(self.partitions)) as u32);
-        let mut collector = Collector::new(
-            Unordered,
-            CollectorOptions::new(self.partitions),
-            worker.task.workspace(),
-        );
+        let mut collector = collector(Unordered, self.partitions, worker);
         collect_all(py, &mut records, &mut collector, worker, |record, out| {
             codec::encode(&record, &mut out.value).map(|()| turns.next().expect("turns never end"))
         })?;
@@ -106,12 +98,12 @@ impl MapSide for InTurn {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Moved(ShuffleRef);
+#[serde(bound = "M: MapSide")]
+struct Moved<M>(Exchange<M>);
 
-impl Op for Moved {
-    fn open(&self, _: Python, partition: u32, worker: &Rc<Worker>) -> PyResult<Cursor> {
-        let slices = worker.task.fetch(&self.0, partition).in_task()?;
-        worker.task.expect(slices.iter().map(Slice::size).sum());
+impl<M: MapSide> Op for Moved<M> {
+    fn open(&self, py: Python, partition: u32, worker: &Rc<Worker>) -> PyResult<Cursor> {
+        let slices = self.0.slices(py, partition, worker)?;
         Ok(decode_values(
             Merger::open(Unordered, slices, worker.task.workspace()).in_task()?,
             worker,
