@@ -77,13 +77,13 @@ struct Running {
 
 impl Child {
     pub fn start(id: ExecutorId, node: &Arc<Node>) -> Result<Self> {
-        let scratch = OwnedDir::create(&node.store.workspace.scratch.dir()?, "executor-")?;
-        Self::spawn(id, node, scratch).map_err(|error| {
+        Self::spawn(id, node).map_err(|error| {
             Error::new(ErrorKind::Io, format_args!("cannot start an executor process: {error}"))
         })
     }
 
-    fn spawn(id: ExecutorId, node: &Arc<Node>, scratch: OwnedDir) -> io::Result<Self> {
+    fn spawn(id: ExecutorId, node: &Arc<Node>) -> Result<Self> {
+        let scratch = OwnedDir::create(&node.store.workspace.scratch.dir()?, "executor-")?;
         let (socket, theirs) = UnixStream::pair()?;
         let process = node.launcher.launch(theirs)?;
         let handle = Arc::new(Handle {
@@ -107,7 +107,7 @@ impl Child {
         let mut reader = BufReader::new(child.socket.try_clone()?);
         child.socket.set_read_timeout(Some(child.node.start_timeout))?;
         if channel::receive::<Hello>(&mut reader)? != Hello::of_this_build()? {
-            return Err(io::Error::other("the program has been rebuilt since it started"));
+            return Err(Error::new(ErrorKind::Io, "the program has been rebuilt since it started"));
         }
         child.socket.set_read_timeout(None)?;
         channel::send(
