@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use firesteel_base::{Error, Result};
+use firesteel_storage::Storage;
 use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::backend::{Launcher, ThisProgram};
@@ -51,6 +52,8 @@ pub struct Config {
     pub speculation: bool,
     /// How long a process may be silent before it counts as dead. By default 30 seconds.
     pub executor_timeout: Duration,
+    /// How S3 and HDFS are reached. By default as the environment says.
+    pub storage: Storage,
     #[doc(hidden)]
     pub launcher: Arc<dyn Launcher>,
 }
@@ -66,6 +69,7 @@ impl Default for Config {
             executors: Executors::Threads,
             speculation: false,
             executor_timeout: Duration::from_secs(30),
+            storage: Storage::default(),
             launcher: Arc::new(ThisProgram),
         }
     }
@@ -94,6 +98,12 @@ impl Config {
     #[must_use]
     pub fn with_max_record(self, max_record: usize) -> Self {
         Self { max_record, ..self }
+    }
+
+    /// Sets a Hadoop property of the [`storage`](Self::storage), such as `fs.s3a.endpoint`.
+    #[must_use]
+    pub fn with_property(self, name: &str, value: &str) -> Self {
+        Self { storage: self.storage.with([(name, value)]), ..self }
     }
 
     /// Applies a master as Spark writes it: `local`, `local[N]`, `local[*]`, or `local[N,F]` for

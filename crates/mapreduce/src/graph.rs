@@ -9,7 +9,7 @@ use firesteel_engine::{
     Task, Work,
 };
 use firesteel_shuffle::{MapOutput, Slice};
-use firesteel_storage::{AttemptOutput, FinishedAttempt, JobOutput, Staging};
+use firesteel_storage::{AttemptOutput, FinishedAttempt, JobOutput, SaveMode, Split, Staging};
 use serde::{Deserialize, Serialize};
 
 /// A job in the making. Dropping it leaves no output.
@@ -24,7 +24,7 @@ pub struct Graph<'d> {
 impl<'d> Graph<'d> {
     /// Starts a job that writes the new folder `dir`.
     pub fn new(driver: &'d Driver, site: Site, dir: &Path) -> Result<Self> {
-        let folder = JobOutput::set_up(dir)?;
+        let folder = driver.config().storage.output(dir, SaveMode::New)?;
         let output = Output { staging: folder.staging(), finished: Accumulator::new() };
         Ok(Self { driver, site, folder, output, counters: Counters::default() })
     }
@@ -37,6 +37,12 @@ impl<'d> Graph<'d> {
     /// A stage of so many tasks, which find their own input.
     pub fn tasks(&self, count: u64) -> Arc<Node> {
         self.node(Vec::new(), count)
+    }
+
+    /// A stage with a task for each split, near its data.
+    pub fn reading(&self, splits: Vec<Split>) -> Arc<Node> {
+        let plan = move |_: &Driver, _: &[_]| Ok(Plan::reading(splits.chunks(1)));
+        Node::new(self.driver, self.site, Vec::new(), plan)
     }
 
     /// The map stages that run each piece of work on the partitions of its input.

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use firesteel_base::{Error, Result, Site, lock};
 use firesteel_engine::{Driver, Returned, Shared, Task, Work};
 use firesteel_storage::{
-    Codec, FinishedAttempt, JobOutput, PartWriter, SequenceCompression, SequenceHeader,
+    Codec, FinishedAttempt, PartWriter, SaveMode, SequenceCompression, SequenceHeader,
     SequenceWriter, Staging,
 };
 use pyo3::prelude::*;
@@ -212,7 +212,7 @@ fn save(
     format: Format,
 ) -> PyResult<()> {
     graph.context.get().wait_for(py, scope, |driver| {
-        let mut output = JobOutput::set_up(&dir)?;
+        let mut output = driver.config().storage.output(&dir, SaveMode::New)?;
         let work = Save { op: graph.op.clone(), format, staging: output.staging(), prefix };
         for attempt in run(driver, graph, Site::here("save"), None, &Series::new(), work)? {
             output.commit_attempt(attempt)?;

@@ -10,7 +10,6 @@ use firesteel::{Config, Error, Result};
 use firesteel_base::Scratch;
 use firesteel_storage::{
     InputFile, ListOptions, SequenceCompression, SequenceReader, Split, WritableType,
-    list_and_spool,
 };
 
 use self::map_output::MapOutput;
@@ -42,7 +41,8 @@ fn parse_class(name: &str) -> Result<WritableType> {
 
 pub fn inspect(args: &Inspect, config: &Config, quiet: bool) -> Result<()> {
     let scratch = Scratch::new(config.tmp_dir.clone());
-    let mut files = list_and_spool(&args.files, &ListOptions::default(), || scratch.dir())?;
+    let mut files =
+        config.storage.list_and_spool(&args.files, &ListOptions::default(), || scratch.dir())?;
     // A folder or a glob lists an index right after its map output.
     files.dedup_by(|next, file| next.path == map_output::index_path(&file.path));
 

@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use firesteel_base::{Error, Result, Site};
 use firesteel_scheduler::{MAX_PARTITIONS, Mapping};
+use firesteel_storage::{Split, preferred_hosts};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Dependency;
@@ -64,6 +65,9 @@ pub struct Plan {
     pub dependencies: Option<Vec<Dependency>>,
     /// Whether its tasks must all run at once.
     pub barrier: bool,
+    /// The names and addresses of the machines that hold each partition's input: a row for each,
+    /// or no rows.
+    pub hosts: Vec<Vec<Arc<str>>>,
 }
 
 impl Plan {
@@ -74,7 +78,15 @@ impl Plan {
             mappings: Vec::new(),
             dependencies: None,
             barrier: false,
+            hosts: Vec::new(),
         }
+    }
+
+    /// A partition for each list of splits, near its data.
+    pub fn reading<S: AsRef<[Split]>>(tasks: impl IntoIterator<Item = S>) -> Self {
+        let hosts = Vec::from_iter(tasks.into_iter().map(|task| preferred_hosts(task.as_ref())));
+        let plan = Self::of(hosts.len() as u64);
+        if hosts.iter().all(Vec::is_empty) { plan } else { Self { hosts, ..plan } }
     }
 
     /// The partitions of the one parent.

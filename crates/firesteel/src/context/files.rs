@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use firesteel_base::{Error, ErrorKind, Result, Site};
 use firesteel_engine::{InputPosition, Node, Plan, Planned, Task};
-use firesteel_storage::{InputFile, ListOptions, Split, list_and_spool};
+use firesteel_storage::{InputFile, ListOptions, Split};
 
 use crate::format::{InputFormat, Paths, pack};
 use crate::pipeline::cursor::{self, FlatMap};
@@ -56,10 +56,11 @@ impl Context {
             }))
         });
         let node = Node::new(self.driver(), site, Vec::new(), move |driver, _| {
-            let files = list_and_spool(&paths, &ListOptions::default(), || driver.scratch().dir())?;
-            let config = driver.config();
+            let (config, options) = (driver.config(), ListOptions::default());
+            let files =
+                config.storage.list_and_spool(&paths, &options, || driver.scratch().dir())?;
             let packed = pack(files, &format, config.slots(), config.max_record)?;
-            Ok(Plan::of(tasks.set(packed).len() as u64))
+            Ok(Plan::reading(tasks.set(packed)))
         });
         Rdd::new(self, node, pipeline)
     }

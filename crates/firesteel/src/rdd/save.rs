@@ -6,7 +6,7 @@ use std::path::Path;
 use firesteel_base::{ErrorKind, Result, Site};
 use firesteel_engine::Stored;
 use firesteel_shuffle::{Home, Records, RunCursor, RunWriter};
-use firesteel_storage::JobOutput;
+use firesteel_storage::SaveMode;
 
 use super::Rdd;
 use crate::format::{OutputFile, OutputFormat, TextOutput};
@@ -31,7 +31,7 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
         dir: &Path,
         format: impl OutputFormat<T>,
     ) -> Result<()> {
-        let mut output = JobOutput::set_up(dir)?;
+        let mut output = self.context.config().storage.output(dir, SaveMode::New)?;
         // With more than 100,000 parts, all names grow, so that they still sort in order.
         let digits = self.num_partitions()?.saturating_sub(1).to_string().len().max(5);
         let state = (self.pipeline.clone(), format, output.staging(), digits, site);

@@ -10,7 +10,7 @@ use firesteel_base::{Error, PathContext, Result};
 use firesteel_engine::{Driver, InputPosition, Plan, Planned};
 use firesteel_storage::{
     FixedReader, InputFile, KeyValueReader, LineOptions, LineReader, ListOptions, SequenceReader,
-    Split, Subfolders, cut, cut_lines, list_and_spool,
+    Split, Subfolders, cut, cut_lines,
 };
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -81,14 +81,12 @@ pub fn read(
         _ => Subfolders::Refuse,
     };
     let op = Files { splits: splits.clone(), format };
-    let plan =
-        move |driver: &Driver, _: &[_]| {
-            let options = ListOptions { subfolders };
-            let files = list_and_spool(&paths, &options, || driver.scratch().dir())?;
-            Ok(Plan::of(
-                splits.set(partitioning.apply(files, driver.config().max_record)?).len() as u64
-            ))
-        };
+    let plan = move |driver: &Driver, _: &[_]| {
+        let options = ListOptions { subfolders };
+        let files =
+            driver.config().storage.list_and_spool(&paths, &options, || driver.scratch().dir())?;
+        Ok(Plan::reading(splits.set(partitioning.apply(files, driver.config().max_record)?)))
+    };
     Graph::new(context, "read", Vec::new(), plan, op)
 }
 

@@ -27,12 +27,23 @@ pub struct InputFile {
     /// The time of the last change, in nanoseconds since 1970.
     pub modified: i128,
     pub(super) stream: bool,
+    /// Where the file system has blocks, they follow each other from the start of the file.
+    pub(super) blocks: Vec<Block>,
+}
+
+/// A stretch of a file, and the machines that have it on their disks.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Block {
+    pub end: u64,
+    /// Only the driver places tasks.
+    #[serde(skip)]
+    pub hosts: Vec<Arc<str>>,
 }
 
 impl InputFile {
     pub(super) fn new(path: PathBuf, name: PathBuf, found: &Metadata) -> Self {
         let stream = !found.is_file();
-        Self { path, name, len: found.len(), modified: modified(found), stream }
+        Self { path, name, len: found.len(), modified: modified(found), stream, blocks: Vec::new() }
     }
 
     /// Whether this is a FIFO, a device, `/dev/stdin`, a `/proc` file or the like. Its length is
@@ -49,6 +60,21 @@ impl InputFile {
     /// Whether reading can start in the middle of the file.
     pub fn is_splittable(&self) -> bool {
         !self.stream && matches!(self.codec(), None | Some(Codec::Bzip2))
+    }
+
+    /// Opens the stored bytes, for reads at any offset.
+    pub fn open(self: &Arc<Self>) -> Result<OpenFile> {
+        if self.stream {
+            return Err(Error::input(&self.name, "it is a stream, and was not spooled"));
+        }
+        self.check_unchanged()?;
+        let handle = File::open(&self.path).map_err(|error| self.error(error))?;
+        Ok(OpenFile { file: Arc::clone(self), handle })
+    }
+
+    /// The stored bytes from `offset` to the end, whatever the suffix. Errors name the file.
+    pub fn stored_bytes(self: &Arc<Self>, offset: u64) -> Result<impl Read + Send + use<>> {
+        FileBytes::open(self, offset)
     }
 
     /// An error that names this file. If the file changed, that is given as the cause instead,
@@ -109,33 +135,44 @@ pub fn spool(mut reader: impl Read, dir: &Path, shown_as: &Path) -> Result<Input
     Ok(InputFile::new(path, shown_as.to_owned(), &found))
 }
 
-/// The stored bytes of a file from some offset to its listed length. Errors name the file.
-pub(crate) struct FileBytes {
+/// A file whose stored bytes any thread can read at any offset. Errors name the file.
+///
+/// On S3 and HDFS each read is a request, so reads should be few and large.
+pub struct OpenFile {
     file: Arc<InputFile>,
     handle: File,
+}
+
+impl OpenFile {
+    /// The file.
+    pub fn file(&self) -> &Arc<InputFile> {
+        &self.file
+    }
+
+    /// Fills `buffer` with the bytes from `offset` on. The end of the file is an error.
+    pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
+        self.handle.read_exact_at(buffer, offset).map_err(|error| self.file.error(error))
+    }
+}
+
+/// The stored bytes of a file from some offset to its listed length. Errors name the file.
+pub(crate) struct FileBytes {
+    open: OpenFile,
     offset: u64,
 }
 
 impl FileBytes {
     pub fn open(file: &Arc<InputFile>, offset: u64) -> Result<Self> {
-        if file.stream {
-            return Err(Error::input(&file.name, "it is a stream, and was not spooled"));
-        }
-        file.check_unchanged()?;
-        let handle = File::open(&file.path).map_err(|error| file.error(error))?;
-        Ok(Self { file: Arc::clone(file), handle, offset })
+        Ok(Self { open: file.open()?, offset })
     }
 }
 
 impl Read for FileBytes {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let wanted = self.file.len.saturating_sub(self.offset).min(buffer.len() as u64) as usize;
-        if wanted > 0 {
-            match self.handle.read_exact_at(&mut buffer[..wanted], self.offset) {
-                Ok(()) => self.offset += wanted as u64,
-                Err(error) => return Err(self.file.error(error).into()),
-            }
-        }
+        let rest = self.open.file.len.saturating_sub(self.offset);
+        let wanted = rest.min(buffer.len() as u64) as usize;
+        self.open.read_at(&mut buffer[..wanted], self.offset)?;
+        self.offset += wanted as u64;
         Ok(wanted)
     }
 }

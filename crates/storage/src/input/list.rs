@@ -13,7 +13,7 @@ use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
 use super::glob::{NamePattern, expand_braces};
-use crate::{InputFile, local_path, spool};
+use crate::{InputFile, local_path};
 
 /// Files under these have no true length, or mean something else in each process.
 const VOLATILE: [&str; 4] = ["/proc", "/sys", "/dev/fd", "/dev/stdin"];
@@ -66,30 +66,6 @@ pub fn list(pattern: &Path, options: &ListOptions) -> Result<Vec<InputFile>> {
     }
     files.sort_by(|a, b| a.name.as_os_str().cmp(b.name.as_os_str()));
     files.dedup_by(|a, b| a.name.as_os_str() == b.name.as_os_str());
-    Ok(files)
-}
-
-/// The files that `patterns` name, in their order, where `-` is standard input. Streams are copied
-/// to the folder that `scratch` gives, so that they can be split and read again.
-pub fn list_and_spool(
-    patterns: &[PathBuf],
-    options: &ListOptions,
-    scratch: impl Fn() -> Result<PathBuf>,
-) -> Result<Vec<InputFile>> {
-    let mut files = Vec::new();
-    for pattern in patterns {
-        if pattern == Path::new("-") {
-            files.push(spool(io::stdin().lock(), &scratch()?, pattern)?);
-            continue;
-        }
-        for mut file in list(pattern, options)? {
-            if file.is_stream() {
-                let stream = fs::File::open(&file.path).map_err(|e| Error::input(&file.name, e))?;
-                file = spool(stream, &scratch()?, &file.name)?;
-            }
-            files.push(file);
-        }
-    }
     Ok(files)
 }
 

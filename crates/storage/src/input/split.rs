@@ -1,5 +1,6 @@
 //! Byte ranges of files, each read by one task.
 
+use std::collections::BTreeMap;
 use std::io::BufReader;
 use std::sync::Arc;
 
@@ -60,4 +61,24 @@ pub fn cut(file: impl Into<Arc<InputFile>>, split_size: u64) -> impl Iterator<It
         next = (!is_last).then(|| start + size);
         Some(Split::new(Arc::clone(&file), start, if is_last { rest } else { size }))
     })
+}
+
+/// The names and addresses of the machines that hold the most of `splits`, which one task reads.
+/// There are none but on HDFS.
+pub fn preferred_hosts(splits: &[Split]) -> Vec<Arc<str>> {
+    let mut held = BTreeMap::<&Arc<str>, u64>::new();
+    for split in splits {
+        let (blocks, mut start) = (&split.file.blocks, split.start);
+        let first = blocks.partition_point(|block| block.end <= start);
+        for block in &blocks[first..] {
+            if start == split.end() {
+                break;
+            }
+            let end = block.end.min(split.end());
+            block.hosts.iter().for_each(|host| *held.entry(host).or_default() += end - start);
+            start = end;
+        }
+    }
+    let most = held.values().copied().max().unwrap_or(0);
+    held.into_iter().filter(|&(_, bytes)| bytes > most / 2).map(|(host, _)| host.clone()).collect()
 }

@@ -8,7 +8,19 @@ use std::path::{self, Path, PathBuf};
 use firesteel_base::{Error, ErrorKind, OwnedDir, PathContext, Result};
 
 use super::SUCCESS;
-use crate::{FinishedAttempt, Staging, local_path};
+use crate::{FinishedAttempt, Staging, Storage};
+
+/// What becomes of a folder that is there already. Until the job commits, it is not touched.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SaveMode {
+    /// It is an error.
+    #[default]
+    New,
+    /// It is replaced.
+    Overwrite,
+    /// The job's files join it. Their names must be new.
+    Append,
+}
 
 /// A job's output folder in the making. Dropping it aborts, and leaves nothing behind.
 #[derive(Debug)]
@@ -18,6 +30,8 @@ pub struct JobOutput {
     target: PathBuf,
     /// The folder that becomes `target`.
     staged: PathBuf,
+    mode: SaveMode,
+    files: Vec<String>,
     subfolders: BTreeSet<PathBuf>,
     /// The nearest folder above `target` that existed at set-up.
     base: PathBuf,
@@ -25,16 +39,22 @@ pub struct JobOutput {
 }
 
 impl JobOutput {
-    /// Starts the output for `dir`, which must not exist. Missing parents are made at commit.
+    /// [`Storage::output`] for a new folder, with no properties set.
     pub fn set_up(dir: &Path) -> Result<Self> {
-        let name = local_path(dir)?;
+        Storage::default().output(dir, SaveMode::New)
+    }
+
+    /// Missing parents are made at commit.
+    pub(crate) fn local(name: &Path, mode: SaveMode) -> Result<Self> {
         let target: PathBuf = path::absolute(name).cannot("find", name)?.components().collect();
         match target.symlink_metadata() {
-            Ok(_) => return Err(exists(name)),
+            Ok(_) if mode == SaveMode::New => return Err(exists(name)),
+            Ok(_) => {}
             Err(error) if error.kind() == IoKind::NotFound => {}
             Err(error) => return Err(error).cannot("create", name),
         }
-        let base = target.ancestors().find(|folder| folder.symlink_metadata().is_ok());
+        let mut above = target.ancestors().skip(usize::from(mode == SaveMode::Overwrite));
+        let base = above.find(|folder| folder.symlink_metadata().is_ok());
         let base = base.unwrap_or(Path::new("/")).to_owned();
         let owned = OwnedDir::create(&base, ".firesteel-staging-").map_err(|error| {
             Error::new(error.kind(), format_args!("cannot create {name:?}: {error}"))
@@ -42,7 +62,8 @@ impl JobOutput {
         let staged = owned.path().join("output");
         fs::create_dir(&staged).cannot("create", name)?;
         let staging = Staging { dir: owned.path().to_owned(), name: name.to_owned() };
-        Ok(Self { staging, target, staged, subfolders: BTreeSet::new(), base, _owned: owned })
+        let (files, subfolders) = Default::default();
+        Ok(Self { staging, target, staged, mode, files, subfolders, base, _owned: owned })
     }
 
     /// What tasks need in order to write.
@@ -68,10 +89,11 @@ impl JobOutput {
                 renamed => renamed.cannot("create", &shown)?,
             }
         }
+        self.files.extend(attempt.names);
         Ok(())
     }
 
-    /// Writes `_SUCCESS` and publishes the folder by one rename, which never replaces anything.
+    /// Writes `_SUCCESS` and publishes the folder by one rename, unless it appends.
     pub fn commit(self) -> Result<()> {
         let name = &self.staging.name;
         File::create_new(self.staged.join(SUCCESS)).cannot("create", &name.join(SUCCESS))?;
@@ -82,11 +104,33 @@ impl JobOutput {
         let parent = self.target.parent().unwrap_or(&self.base);
         fs::create_dir_all(parent).cannot("create", name)?;
         match rename_new(&self.staged, &self.target) {
-            Err(_) if self.target.symlink_metadata().is_ok() => return Err(exists(name)),
+            Err(_) if self.target.symlink_metadata().is_ok() => match self.mode {
+                SaveMode::New => return Err(exists(name)),
+                SaveMode::Overwrite => swap(&self.staged, &self.target).cannot("replace", name)?,
+                SaveMode::Append => self.append()?,
+            },
             renamed => renamed.cannot("create", name)?,
         }
         let mut changed = parent.ancestors().take_while(|folder| folder.starts_with(&self.base));
         changed.try_for_each(sync_folder).cannot("sync", name)
+    }
+
+    /// Moves the files into the target one by one. If one fails, the others are taken back.
+    fn append(&self) -> Result<()> {
+        let (name, mut folders) = (&self.staging.name, BTreeSet::from([self.target.clone()]));
+        for (moved, file) in self.files.iter().enumerate() {
+            let to = self.target.join(file);
+            let above = to.ancestors().skip(1).take_while(|folder| *folder != self.target);
+            folders.extend(above.map(Path::to_owned));
+            let made = fs::create_dir_all(to.parent().unwrap_or(&self.target));
+            if let Err(error) = made.and_then(|()| rename_new(&self.staged.join(file), &to)) {
+                let undo = |file| drop(fs::remove_file(self.target.join(file)));
+                self.files[..moved].iter().for_each(undo);
+                return Err(error).cannot("create", &name.join(file));
+            }
+        }
+        fs::rename(self.staged.join(SUCCESS), self.target.join(SUCCESS)).cannot("create", name)?;
+        folders.iter().try_for_each(|folder| sync_folder(folder)).cannot("sync", name)
     }
 }
 
@@ -111,6 +155,24 @@ fn rename_new(from: &Path, to: &Path) -> io::Result<()> {
         return Err(IoKind::AlreadyExists.into());
     }
     fs::rename(from, to)
+}
+
+/// Puts `new` in the place of `old`, and `old` in the place of `new`.
+fn swap(new: &Path, old: &Path) -> io::Result<()> {
+    #[cfg(any(target_os = "linux", target_os = "macos"))]
+    {
+        use rustix::fs::{CWD, RenameFlags, renameat_with};
+        use rustix::io::Errno;
+        match renameat_with(CWD, new, CWD, old, RenameFlags::EXCHANGE) {
+            Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {}
+            swapped => return Ok(swapped?),
+        }
+    }
+    // No sweep deletes this name, so the old data survives a crash between the renames.
+    let aside = old.with_file_name(format!(".firesteel-replaced-{:016x}", fastrand::u64(..)));
+    fs::rename(old, &aside)?;
+    fs::rename(new, old).inspect_err(|_| drop(fs::rename(&aside, old)))?;
+    fs::rename(aside, new)
 }
 
 fn sync_folder(folder: &Path) -> io::Result<()> {

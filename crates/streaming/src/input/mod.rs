@@ -11,7 +11,6 @@ use firesteel_base::{Error, Result};
 use firesteel_engine::Driver;
 use firesteel_storage::{
     InputFile, LineOptions, ListOptions, SequenceReader, Split, Subfolders, cut, cut_lines,
-    list_and_spool,
 };
 use serde::{Deserialize, Serialize};
 
@@ -119,8 +118,11 @@ impl Input {
             () if flag("input.dir.nonrecursive.ignore.subdirs")? => Subfolders::Skip,
             () => Subfolders::Refuse,
         };
-        let files =
-            list_and_spool(patterns, &ListOptions { subfolders }, || driver.scratch().dir())?;
+        let files = driver.config().storage.list_and_spool(
+            patterns,
+            &ListOptions { subfolders },
+            || driver.scratch().dir(),
+        )?;
 
         let total: u64 = files.iter().map(|file| file.len).sum();
         let goal = total / properties.number("mapreduce.job.maps")?.unwrap_or(1).max(1);
