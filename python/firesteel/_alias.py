@@ -12,7 +12,8 @@ from firesteel.errors import placeholder
 
 _SAME_NAME = (
     "accumulators broadcast conf context errors files rdd resultiterable serializers sql "
-    "sql.functions sql.session sql.types statcounter status storagelevel taskcontext util"
+    "sql.column sql.dataframe sql.functions sql.readwriter sql.session sql.types statcounter "
+    "status storagelevel taskcontext util"
 )
 _ONLY_AS_PYSPARK = (
     "cloudpickle",
@@ -27,7 +28,6 @@ _ONLY_AS_PYSPARK = (
 _OURS = {
     "pyspark": "firesteel",
     "pyspark.sql.context": "firesteel.sql",
-    "pyspark.sql.dataframe": "firesteel.sql",
     "pyspark.cloudpickle": "cloudpickle",
     "pyspark.version": "firesteel._version",
     "pyspark.errors.exceptions.base": "firesteel.errors",

@@ -44,6 +44,18 @@ class PySparkTypeError(PySparkException, TypeError):
     """An argument has a wrong type."""
 
 
+class PySparkKeyError(PySparkException, KeyError):
+    """A row or a schema has no field of some name."""
+
+
+class AnalysisException(PySparkException):
+    """A frame was asked for a column or a path that cannot be had."""
+
+
+class ParseException(AnalysisException):
+    """The text of a schema is malformed."""
+
+
 class NeedsJvmError(PySparkException, NotImplementedError):
     """The program used a part of Spark that Firesteel does not have."""
 
@@ -53,8 +65,8 @@ class NeedsJvmError(PySparkException, NotImplementedError):
     def __str__(self) -> str:
         return (
             f"{self.args[0]} needs Spark SQL or the JVM, and Firesteel runs only the RDD API. "
-            "Use RDD operations, hand the rows to Polars, DuckDB or pandas, as in "
-            "polars.DataFrame(rdd.collect()), or run this program on Spark."
+            "Use RDD operations, or hand a frame, such as df = rdd.toDF(), to Polars with "
+            '`polars.DataFrame(df)` or to DuckDB with `duckdb.sql("SELECT * FROM df")`.'
         )
 
 

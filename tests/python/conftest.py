@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from firesteel import SparkConf, SparkContext
+from firesteel.sql import SparkSession
 
 SCRIPTS = Path(sys.executable).parent
 
@@ -26,6 +27,11 @@ def nothing_left_running():
 @pytest.fixture
 def sc():
     return SparkContext.getOrCreate(SparkConf().setMaster("local[2]"))
+
+
+@pytest.fixture
+def spark(sc):
+    return SparkSession.builder.getOrCreate()
 
 
 @pytest.fixture

@@ -94,11 +94,11 @@ def test_what_needs_the_jvm_imports_and_then_names_the_way_out(programs):
         spark = SparkSession.builder.getOrCreate()
         sc = spark.sparkContext
         uses = [
-            lambda: pyspark.ml.feature.Tokenizer(), lambda: F.explode("a"), lambda: col("a"),
+            lambda: pyspark.ml.feature.Tokenizer(), lambda: F.explode("a"), lambda: col("a") > 1,
             lambda: Pipeline(stages=[]), lambda: Vectors.dense(1), lambda: Window.orderBy("a"),
-            lambda: StructType([]), lambda: StreamingContext(sc, 1), lambda: spark.sql("SELECT 1"),
-            lambda: spark.createDataFrame([]), lambda: spark.read.csv("a"), lambda: sc._jvm.org,
-            lambda: sc.range(1).toDF(), lambda: SQLContext(sc).sql(""), lambda: sc._jsc.sc(),
+            lambda: types.VariantType(), lambda: StreamingContext(sc, 1), lambda: spark.sql(""),
+            lambda: spark.readStream, lambda: spark.catalog, lambda: sc._jvm.org,
+            lambda: spark.udf, lambda: SQLContext(sc).sql(""), lambda: sc._jsc.sc(),
         ]
         for use in uses:
             try:

@@ -26,6 +26,8 @@ from firesteel.rdd.numeric import BoundedFloat
 
 if TYPE_CHECKING:
     from firesteel.context import SparkContext
+    from firesteel.sql import DataFrame
+    from firesteel.sql.session import Schema
 
 __all__ = ["RDD", "BoundedFloat", "Partitioner", "PipelinedRDD", "RDDBarrier", "portable_hash"]
 
@@ -158,8 +160,11 @@ class RDD(Generic[T_co]):
     def withResources(self, profile: object) -> NoReturn:
         raise NeedsJvmError("RDD.withResources")
 
-    def toDF(self, schema: object = None, sampleRatio: float | None = None) -> NoReturn:
-        raise NeedsJvmError("RDD.toDF")
+    def toDF(self, schema: Schema = None, sampleRatio: float | None = None) -> DataFrame:
+        """A frame of these records, as `SparkSession.createDataFrame` makes it."""
+        from firesteel.sql import SQLContext
+
+        return SQLContext(self.ctx).createDataFrame(self, schema, sampleRatio)
 
     @property
     def _jrdd(self) -> NoReturn:

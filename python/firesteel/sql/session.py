@@ -1,19 +1,20 @@
-"""`SparkSession`, as the way to a `SparkContext` and to text files."""
+"""`SparkSession`, as the way to a `SparkContext` and to frames."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Mapping
-from functools import partial
-from typing import Any, ClassVar, NoReturn
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, NoReturn
 
-from firesteel import _sources
-from firesteel._native import Format, Partitioning
 from firesteel.conf import SparkConf
 from firesteel.context import SparkContext
 from firesteel.errors import NeedsJvmAttribute, NeedsJvmError, PySparkRuntimeError
-from firesteel.rdd import RDD
-from firesteel.sql.types import Row, rows_of_one
+from firesteel.sql.dataframe import DataFrame
+from firesteel.sql.types import DataType
+
+if TYPE_CHECKING:
+    from firesteel.sql.readwriter import DataFrameReader
+
+Schema = DataType | str | Sequence[str] | None
 
 _UNSET: Any = object()
 
@@ -25,56 +26,6 @@ class _WithoutSql:
 
 def _text(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-class DataFrame(_WithoutSql):
-    """Rows that were read from files. Its use is its `rdd`."""
-
-    def __init__(self, rdd: RDD[Row]) -> None:
-        self.rdd = rdd
-
-    def count(self) -> int:
-        return self.rdd.count()
-
-    def collect(self) -> list[Row]:
-        return self.rdd.collect()
-
-    def take(self, num: int) -> list[Row]:
-        return self.rdd.take(num)
-
-    def cache(self) -> DataFrame:
-        self.rdd.cache()
-        return self
-
-
-class DataFrameReader(_WithoutSql):
-    def __init__(self, context: SparkContext) -> None:
-        self._context = context
-
-    def text(
-        self,
-        paths: _sources.Location | list[str],
-        wholetext: bool = False,
-        lineSep: str | None = None,
-        recursiveFileLookup: bool | str | None = None,
-        **options: object,
-    ) -> DataFrame:
-        """A row with the field `value` for each line, or for each file."""
-        for option in options:
-            raise NeedsJvmError(f"The option {option}")
-        names = paths if isinstance(paths, list) else [os.fspath(paths)]
-        conf = {"mapreduce.input.fileinputformat.input.dir.recursive": _text(recursiveFileLookup)}
-        read, cores = partial(_sources.read, self._context, names), self._context.defaultParallelism
-        if wholetext:
-            lines = read(
-                Format.Whole(decompress=True, unicode=True), Partitioning.Groups(cores), conf
-            ).values()
-        else:
-            format = Format.Lines(
-                lineSep.encode() if lineSep else None, unicode=True, offsets=False
-            )
-            lines = read(format, Partitioning.Packed(cores), conf)
-        return DataFrame(lines.mapPartitions(partial(rows_of_one, "value")))
 
 
 class RuntimeConfig:
@@ -152,7 +103,6 @@ class SparkSession(_WithoutSql):
         self.sparkContext = self._sc = sparkContext
         self.version = sparkContext.version
         self.conf = RuntimeConfig(dict(sparkContext.getConf().getAll()))
-        self.read = DataFrameReader(sparkContext)
         SparkSession._latest = self
         SparkContext._has_had_session = True
 
@@ -166,6 +116,27 @@ class SparkSession(_WithoutSql):
         if session := cls.getActiveSession():
             return session
         raise PySparkRuntimeError("no SparkSession is running")
+
+    @property
+    def read(self) -> DataFrameReader:
+        from firesteel.sql.readwriter import DataFrameReader
+
+        return DataFrameReader(self)
+
+    def createDataFrame(
+        self,
+        data: Any,
+        schema: Schema = None,
+        samplingRatio: float | None = None,
+        verifySchema: bool = True,
+    ) -> DataFrame:
+        """A frame of an RDD, a list, a pandas frame, or any table that offers an Arrow stream.
+
+        `schema` is a type, a DDL string, or names for columns whose types are to be inferred.
+        """
+        from firesteel.sql._create import frame
+
+        return frame(self, data, schema, samplingRatio, verifySchema)
 
     def stop(self) -> None:
         self.sparkContext.stop()
@@ -184,7 +155,11 @@ class SQLContext(_WithoutSql):
         self.sparkSession = (
             sparkSession or SparkSession.getActiveSession() or SparkSession(sparkContext)
         )
-        self.read = self.sparkSession.read
+        self.createDataFrame = self.sparkSession.createDataFrame
+
+    @property
+    def read(self) -> DataFrameReader:
+        return self.sparkSession.read
 
     @classmethod
     def getOrCreate(cls, sc: SparkContext) -> SQLContext:

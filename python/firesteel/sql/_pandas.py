@@ -1,0 +1,71 @@
+"""To and from pandas, a column at a time. This needs no pyarrow."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from firesteel.sql import _infer, types
+from firesteel.sql.types import DataType, Row, StructField, StructType
+
+_DTYPES: dict[type[DataType], str] = {
+    types.BooleanType: "bool",
+    types.ByteType: "int8",
+    types.ShortType: "int16",
+    types.IntegerType: "int32",
+    types.LongType: "int64",
+    types.FloatType: "float32",
+    types.DoubleType: "float64",
+    types.TimestampType: "datetime64[us]",
+    types.TimestampNTZType: "datetime64[us]",
+    types.DayTimeIntervalType: "timedelta64[us]",
+}
+
+
+def to_pandas(schema: StructType, rows: list[Row]) -> Any:
+    import pandas
+
+    columns = zip(*rows, strict=True) if rows else [()] * len(schema)
+    series = (
+        pandas.Series(values, dtype=_dtype(field.dataType, values))
+        for field, values in zip(schema, columns, strict=True)
+    )
+    # Names may repeat, so they are set last.
+    frame = pandas.DataFrame(dict(enumerate(series)), index=range(len(rows)))
+    return frame.set_axis(schema.names, axis="columns")
+
+
+def _dtype(kind: DataType, values: tuple[Any, ...]) -> str | None:
+    if isinstance(kind, types.IntegralType) and None in values:
+        # PySpark makes floats of these, which is kept unless it would change a number.
+        exact = all(value is None or float(value) == value for value in values)
+        return "float64" if exact else "Int64"
+    if isinstance(kind, types.BooleanType) and None in values:
+        return "object"
+    return None if isinstance(kind, types.StringType) else _DTYPES.get(type(kind), "object")
+
+
+def records(frame: Any) -> list[tuple[Any, ...]]:
+    """The rows, with `None` for all that pandas counts as missing."""
+    return list(zip(*(_values(series) for _, series in frame.items()), strict=True))
+
+
+def schema(frame: Any) -> StructType:
+    return StructType([StructField(str(name), _type(series)) for name, series in frame.items()])
+
+
+def _values(series: Any) -> list[Any]:
+    values: list[Any] = series.astype(object).where(series.notna(), None).tolist()
+    return values
+
+
+def _type(series: Any) -> DataType:
+    match series.dtype.kind:
+        case "b":
+            return types.BooleanType()
+        case "i":
+            return _infer.INTEGERS[8 * series.dtype.itemsize]
+        case "u":
+            return types.LongType()
+        case "f":
+            return types.DoubleType() if series.dtype.itemsize > 4 else types.FloatType()
+    return _infer.of_values(_values(series), str(series.name))
