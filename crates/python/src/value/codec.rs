@@ -7,6 +7,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyFloat, PyInt, PyList, PyTuple};
 
 use super::group::{ResultIterable, Values};
+use super::row::{self, RowType};
 use super::{Object, small_int, text, utf8};
 
 const NONE: u8 = 0;
@@ -20,7 +21,8 @@ const TUPLE: u8 = 7;
 const LIST: u8 = 8;
 const DICT: u8 = 9;
 const GROUP: u8 = 10;
-const PICKLE: u8 = 11;
+const ROW: u8 = 11;
+const PICKLE: u8 = 12;
 
 /// Anything deeper may contain itself, and is left to pickle.
 const DEEPEST: u32 = 24;
@@ -92,6 +94,11 @@ fn encode_within(object: &Object, depth: u32, out: &mut Vec<u8>) -> PyResult<boo
     } else if let Ok(group) = object.cast_exact::<ResultIterable>() {
         out.push(GROUP);
         return encode_all([group.get().data(object.py())?].into_iter(), depth, out);
+    } else if let Ok(tuple) = object.cast::<PyTuple>()
+        && row::encode_names(tuple, |names| sized(ROW, names, out))?
+    {
+        vint::write(tuple.len() as i64, out);
+        return encode_all(tuple.iter(), depth, out);
     } else {
         encode_pickle(object, out)?;
     }
@@ -181,6 +188,10 @@ impl<'b> Decoder<'b> {
                 Ok(dict.into_any())
             }
             GROUP => Values::Live(self.object(py)?.unbind()).into_object(py),
+            ROW => {
+                let (class, count) = (RowType::decode(py, self.sized())?, self.number());
+                class.build(py, self.items(py, count)?)
+            }
             _ => LOADS.import(py, "pickle", "loads")?.call1((PyBytes::new(py, self.sized()),)),
         }
     }

@@ -5,6 +5,7 @@ pub mod compact;
 pub mod group;
 pub mod hash;
 pub mod order;
+pub mod row;
 pub mod weight;
 pub mod writable;
 
