@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use crate::{Result, lock};
 
 /// An operator's name and the source line that called it.
-#[derive(Clone, Copy, Debug, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Site {
     name: &'static str,
     file: &'static str,
@@ -24,6 +24,21 @@ impl Site {
     pub fn here(name: &'static str) -> Self {
         let caller = Location::caller();
         Self { name, file: caller.file(), line: caller.line() }
+    }
+
+    /// The operator `name` in a program of another language. Without a `file`, it has no place.
+    pub fn new(name: &str, file: &str, line: u32) -> Self {
+        Self { name: intern(name), file: intern(file), line }
+    }
+
+    /// The source file.
+    pub fn file(&self) -> &'static str {
+        self.file
+    }
+
+    /// The line in that file.
+    pub fn line(&self) -> u32 {
+        self.line
     }
 
     /// The operator's name.
@@ -50,22 +65,25 @@ impl Site {
 
 impl fmt::Display for Site {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} at {}:{}", self.name, self.file, self.line)
+        match self.file {
+            "" => f.write_str(self.name),
+            file => write!(f, "{} at {file}:{}", self.name, self.line),
+        }
     }
 }
 
 impl<'de> Deserialize<'de> for Site {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let (name, file, line) = <(String, String, u32)>::deserialize(from)?;
-        Ok(Self { name: intern(name), file: intern(file), line })
+        Ok(Self::new(&name, &file, line))
     }
 }
 
 /// A program has only so many operator and file names, so each can be kept for good.
-fn intern(text: String) -> &'static str {
+fn intern(text: &str) -> &'static str {
     static KNOWN: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
     let mut known = lock(&KNOWN);
-    let text = known.get(&*text).copied().unwrap_or_else(|| text.leak());
+    let text = known.get(text).copied().unwrap_or_else(|| text.to_owned().leak());
     known.insert(text);
     text
 }
