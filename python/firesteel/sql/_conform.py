@@ -117,6 +117,9 @@ class Conformer:
             plain = value.tolist() if hasattr(value, "tolist") else value
             if type(plain) is int and accepted[0] in (float, Decimal):
                 return accepted[0](plain)
+            # pandas makes floats of whole numbers that have gaps.
+            if type(plain) is float and accepted[0] is int and plain.is_integer():
+                return int(plain)
             if isinstance(plain, accepted) and isinstance(plain, bool) == (bool in accepted):
                 return accepted[0](plain) if isinstance(plain, (int, float)) else plain
         self._refuse(value, kind, place)

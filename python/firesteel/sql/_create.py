@@ -59,6 +59,8 @@ def _records(data: Any) -> tuple[Any, StructType | None]:
     """An RDD or a list, and the schema of data that has its own."""
     if isinstance(data, RDD):
         return data, None
+    if _is(data, "numpy", "ndarray") and not data.dtype.names:
+        data = _pandas.of_array(data)
     if _is(data, "pandas", "DataFrame"):
         return _pandas.records(data), _pandas.schema(data)
     if hasattr(data, "__arrow_c_stream__"):

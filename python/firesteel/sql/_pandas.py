@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from firesteel.sql import _infer, types
+from firesteel.sql._row import _create_row, plain
 from firesteel.sql.types import DataType, Row, StructField, StructType
 
 _DTYPES: dict[type[DataType], str] = {
@@ -26,12 +27,16 @@ def to_pandas(schema: StructType, rows: list[Row]) -> Any:
 
     columns = zip(*rows, strict=True) if rows else [()] * len(schema)
     series = (
-        pandas.Series(values, dtype=_dtype(field.dataType, values))
+        pandas.Series(_cells(field.dataType, values), dtype=_dtype(field.dataType, values))
         for field, values in zip(schema, columns, strict=True)
     )
     # Names may repeat, so they are set last.
     frame = pandas.DataFrame(dict(enumerate(series)), index=range(len(rows)))
     return frame.set_axis(schema.names, axis="columns")
+
+
+def _cells(kind: DataType, values: tuple[Any, ...]) -> list[Any]:
+    return list(values if isinstance(kind, types.AtomicType) else map(plain, values))
 
 
 def _dtype(kind: DataType, values: tuple[Any, ...]) -> str | None:
@@ -68,4 +73,19 @@ def _type(series: Any) -> DataType:
             return types.LongType()
         case "f":
             return types.DoubleType() if series.dtype.itemsize > 4 else types.FloatType()
-    return _infer.of_values(_values(series), str(series.name))
+    return _infer.of_values(map(_as_struct, _values(series)), str(series.name))
+
+
+def _as_struct(value: Any) -> Any:
+    """In a pandas frame, a dict with names for keys counts as a row."""
+    if isinstance(value, dict) and all(isinstance(key, str) for key in value):
+        return _create_row(value, map(_as_struct, value.values()))
+    return [*map(_as_struct, value)] if isinstance(value, list) else value
+
+
+def of_array(array: Any) -> Any:
+    """The pandas frame of a NumPy array, with the names that PySpark gives its columns."""
+    import pandas
+
+    frame = pandas.DataFrame(array)
+    return frame.rename(columns=lambda at: "value" if frame.shape[1] == 1 else f"_{at + 1}")

@@ -33,7 +33,7 @@ class Row(tuple[Any, ...]):
         """The values by name. With `recursive`, rows inside become dicts too."""
         if not hasattr(self, "__fields__"):
             raise PySparkTypeError("a Row of names cannot become a dict")
-        return dict(zip(self.__fields__, map(_plain, self) if recursive else self, strict=False))
+        return dict(zip(self.__fields__, map(plain, self) if recursive else self, strict=False))
 
     def __getitem__(self, item: Any) -> Any:
         if not isinstance(item, str):
@@ -96,9 +96,10 @@ def rows_of(fields: tuple[str, ...], records: Iterable[Iterable[Any]]) -> Iterab
     return (_new(kind, values) for values in records)
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
+    """The value with a dict for each row in it."""
     if isinstance(value, Row):
         return value.asDict(recursive=True)
     if isinstance(value, dict):
-        return {key: _plain(inner) for key, inner in value.items()}
-    return list(map(_plain, value)) if isinstance(value, list) else value
+        return {key: plain(inner) for key, inner in value.items()}
+    return list(map(plain, value)) if isinstance(value, list) else value
