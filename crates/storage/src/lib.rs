@@ -39,7 +39,7 @@ mod storage;
 
 pub use codec::{Codec, Encoder};
 pub use format::fixed::FixedReader;
-pub use format::lines::{LineOptions, LineReader};
+pub use format::lines::{LineOptions, LineReader, text_start};
 pub use format::sequence::header::{SequenceCompression, SequenceHeader};
 pub use format::sequence::reader::SequenceReader;
 pub use format::sequence::writer::SequenceWriter;

@@ -1,5 +1,6 @@
 //! Input and output formats, through the public API and on real files.
 
+mod as_saved;
 mod custom;
 mod sequence;
 mod text;

@@ -10,7 +10,7 @@ use firesteel_base::{Error, PathContext, Result};
 use firesteel_engine::{Driver, InputPosition, Plan, Planned};
 use firesteel_storage::{
     FixedReader, InputFile, KeyValueReader, LineOptions, LineReader, ListOptions, SequenceReader,
-    Split, Subfolders, cut, cut_lines,
+    Split, Subfolders, cut, cut_lines, text_start,
 };
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -216,10 +216,12 @@ impl Format {
                 })
             }
             Self::Whole { decompress, unicode } => {
-                let mut whole = Some((
-                    format!("file:{}", split.file.path.display()),
-                    read_whole(&split, decompress, max_len)?,
-                ));
+                let bytes = read_whole(&split, decompress, max_len)?;
+                if unicode {
+                    // UTF-16 is refused, but a UTF-8 mark stays, as it does on Spark.
+                    text_start(&split.file, &bytes)?;
+                }
+                let mut whole = Some((format!("file:{}", split.file.path.display()), bytes));
                 tracked(&split, worker, false, move |py| {
                     whole
                         .take()

@@ -9,7 +9,7 @@ use crate::input::window::Window;
 use crate::{InputFile, Split};
 
 const UTF8_BOM: &[u8] = b"\xef\xbb\xbf";
-/// How far into a file wide line ends or many zero bytes confirm that a byte-order mark is one.
+/// How much of a file tells a byte-order mark from binary lines that start with the same bytes.
 const SNIFF_LEN: usize = 4 << 10;
 
 /// How text is read.
@@ -224,18 +224,27 @@ fn trimmed(line: &[u8], trim: usize, trim_cr: bool) -> &[u8] {
 /// The offset after any byte-order mark. `head` is at the start of the file.
 fn find_text_start(head: &mut Window) -> Result<u64> {
     head.fill_to(4)?;
-    let encoding = match head.rest() {
+    if matches!(head.rest(), [0 | 0xfe | 0xff, ..]) {
+        head.fill_to(SNIFF_LEN)?;
+    }
+    Ok(text_start(head.file(), head.rest())? as u64)
+}
+
+/// Where the text starts in `head`, after any UTF-8 byte-order mark. UTF-16 and UTF-32 are
+/// refused. `head` is the first 4 KiB or more of `file`, or all of it.
+pub fn text_start(file: &InputFile, head: &[u8]) -> Result<usize> {
+    let encoding = match head {
         [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] => "UTF-32",
         [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "UTF-16",
-        bytes => return Ok(if bytes.starts_with(UTF8_BOM) { UTF8_BOM.len() as u64 } else { 0 }),
+        bytes => return Ok(if bytes.starts_with(UTF8_BOM) { UTF8_BOM.len() } else { 0 }),
     };
-    head.fill_to(SNIFF_LEN)?;
-    let start = &head.rest()[..head.rest().len().min(SNIFF_LEN)];
+    let start = &head[..head.len().min(SNIFF_LEN)];
     let has_wide_line_end = start.as_chunks().0.iter().any(|unit| {
         matches!((start[0], unit), (0xff, [b'\n' | b'\r', 0]) | (0xfe | 0, [0, b'\n' | b'\r']))
     });
-    if has_wide_line_end || 8 * start.iter().filter(|&&byte| byte == 0).count() >= start.len() {
-        return Err(head.file().error(format_args!(
+    let has_many_zeros = 8 * start.iter().filter(|&&byte| byte == 0).count() >= start.len();
+    if has_wide_line_end || has_many_zeros || !start.contains(&b'\n') {
+        return Err(file.error(format_args!(
             "it is {encoding} text; convert it with: iconv -f {encoding} -t UTF-8"
         )));
     }
