@@ -57,7 +57,14 @@ def described(kind):
 
 for ddl in [
     *("int", "BIGINT", "tinyint", "short", "real", "double", "boolean", "binary", "date", "void"),
-    *("timestamp", "timestamp_ntz", "decimal", "DECIMAL(7, 2)", "numeric(5)", "interval day to second"),
+    *(
+        "timestamp",
+        "timestamp_ntz",
+        "decimal",
+        "DECIMAL(7, 2)",
+        "numeric(5)",
+        "interval day to second",
+    ),
     *("array<map<string, array<long>>>", "struct<a: int, `b c` struct<d:string>>", "struct<>"),
     *("a int", "date date, int: string", "a INT NOT NULL COMMENT 'it\\'s', `x``y` array<date>"),
     *("a", "a int,", "a int b", "array<int", "map<int>", "a strng", "1a int"),
@@ -177,8 +184,13 @@ def described_pandas(frame):
     return f"{[kind.kind for kind in frame.dtypes]} {frame.to_dict('split')}"
 
 
-small = create([(1, 2, 0.5, True, "a"), (3, None, 1.5, False, "b")], "a int, b int, c float, d boolean, e string")
-case("to pandas", lambda: (described_pandas(small.toPandas()), [*map(str, small.toPandas().dtypes)]))
+small = create(
+    [(1, 2, 0.5, True, "a"), (3, None, 1.5, False, "b")],
+    "a int, b int, c float, d boolean, e string",
+)
+case(
+    "to pandas", lambda: (described_pandas(small.toPandas()), [*map(str, small.toPandas().dtypes)])
+)
 case("to pandas empty", lambda: described_pandas(create([], small.schema).toPandas()))
 others = every.select("flag", "raw", "day", "time", "span", "table", "point")
 case("to pandas others", lambda: described_pandas(others.toPandas()))
