@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 use firesteel::{Config, Error, Result, parse_size};
+use firesteel_ui::Address;
 
 const SMALLEST_BUDGET: usize = 64 << 10;
 
@@ -45,6 +46,8 @@ pub enum Command {
     },
     /// Run a Hadoop Streaming job, with the arguments of `hadoop jar hadoop-streaming.jar`
     Streaming(crate::streaming::Streaming),
+    /// Show the web page of a job that has run, from its event log
+    History(crate::history::History),
     /// Generate the rows of the sort benchmark
     Teragen(crate::tera::Generate),
     /// Sort rows of 100 bytes by their first 10
@@ -97,12 +100,19 @@ pub struct Settings {
     /// The longest line or record [default: 256M]
     #[arg(long, global = true, value_name = "SIZE", value_parser = parse_size)]
     max_record: Option<usize>,
+    /// Serve the web page, on PORT, HOST or HOST:PORT [default: 127.0.0.1:4040]
+    #[arg(long, global = true, value_name = "ADDRESS", num_args = 0..=1, require_equals = true)]
+    ui: Option<Option<Address>>,
     /// Show no progress
     #[arg(short, long, global = true)]
     pub quiet: bool,
 }
 
 impl Settings {
+    pub fn ui(&self) -> Option<Address> {
+        self.ui.clone().map(Option::unwrap_or_default)
+    }
+
     pub fn apply(&self, mut config: Config) -> Result<Config> {
         if let Some(master) = &self.master {
             config = config.with_master(master)?;

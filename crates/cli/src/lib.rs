@@ -1,6 +1,7 @@
 //! The `firesteel` command, which the Python package has too.
 
 mod args;
+mod history;
 mod inspect;
 mod interrupt;
 mod jobs;
@@ -32,6 +33,9 @@ pub fn main(args: impl IntoIterator<Item = OsString>, defaults: Config) -> u8 {
 }
 
 fn run(Args { command, settings }: Args, defaults: Config) -> Result<()> {
+    if let Command::History(args) = &command {
+        return history::run(args, settings.ui());
+    }
     let context = Context::with_config(settings.apply(defaults)?)?;
     let _interrupt = interrupt::watch(&context)?;
     let _bars = (!settings.quiet && stderr().is_terminal()).then(|| progress::show(&context));
@@ -47,6 +51,7 @@ fn run(Args { command, settings }: Args, defaults: Config) -> Result<()> {
         Command::Submit { .. } => Err(Error::invalid(
             "submit comes with the Python package: install it with `pip install .`, and use its command",
         )),
+        Command::History(_) => unreachable!("it needs no context"),
         Command::Inspect(args) => inspect::inspect(&args, context.config(), settings.quiet),
     }
 }

@@ -27,7 +27,7 @@ pub use log::{LogReader, LogWriter, VERSION};
 pub use metrics::{CachedBlock, HeaviestKey, Metrics, Phases, UnsplitFile};
 pub use model::{
     Attempt, CachedRdd, ExecutorRecord, Job, MemoryUse, Model, Retention, Stage, StageProgress,
-    StageState,
+    StageState, add_counters,
 };
 pub use plan::{Operator, PlanFormat, PlannedStage, StagePlan};
 pub use redact::Redactor;

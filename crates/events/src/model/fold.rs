@@ -214,7 +214,8 @@ fn operators(job: &Job) -> usize {
     job.info.plan.stages.iter().map(|stage| stage.operators.len()).sum()
 }
 
-fn add_counters(sums: &mut Counters, counters: &Counters) {
+/// Adds `counters` to `sums`.
+pub fn add_counters(sums: &mut Counters, counters: &Counters) {
     for (group, named) in counters {
         let sums = sums.entry(group.clone()).or_default();
         for (name, amount) in named {

@@ -9,6 +9,7 @@ use std::path::Path;
 
 use firesteel_base::Result;
 
+pub use self::fold::add_counters;
 pub use self::progress::StageProgress;
 pub use self::records::{Attempt, CachedRdd, ExecutorRecord, Job, MemoryUse, Stage, StageState};
 use crate::{Application, LogReader, Micros, Outcome, PlannedStage};
