@@ -14,5 +14,8 @@ Method:
 - The last output of each contestant must match the others': byte for byte where it is sorted, and
   as the same lines in any order otherwise. A mismatch or a failed command fails the benchmark.
 
+Firesteel is built with the release profile. To check the benchmark itself with less building,
+BENCH_PROFILE names another profile for the Rust programs, and BENCH_WHEEL a wheel to install.
+
 To add a workload, add an entry to bench/workloads.py. Contestants are in bench/contestants.py.
 """

@@ -1,5 +1,6 @@
 """Builds and installs what the contestants need, each on first use."""
 
+import os
 import subprocess
 import sys
 import sysconfig
@@ -17,21 +18,27 @@ def output_of(*command: str | Path) -> str:
     return subprocess.check_output(command, cwd=ROOT, text=True).strip()
 
 
+def cargo_build(*arguments: str) -> Path:
+    """Builds with the benchmark's profile, and gives the folder of the results."""
+    profile = os.environ.get("BENCH_PROFILE", "release")
+    output_of("cargo", "build", "--profile", profile, "--target-dir", ROOT / "target", *arguments)
+    return ROOT / "target" / ("debug" if profile == "dev" else profile)
+
+
 def release_binary() -> Path:
-    output_of("cargo", "build", "--release", "--target-dir", ROOT / "target")
-    return ROOT / "target" / "release" / "firesteel"
+    return cargo_build() / "firesteel"
 
 
 def release_example(name: str) -> Path:
-    build = ("cargo", "build", "--release", "--target-dir", ROOT / "target")
-    output_of(*build, "--package", "firesteel", "--example", name)
-    return ROOT / "target" / "release" / "examples" / name
+    return cargo_build("--example", name) / "examples" / name
 
 
 @cache
 def python_package() -> Path:
-    """The `firesteel` command of the Python package, built from this checkout."""
-    output_of(sys.executable, "-m", "pip", "--disable-pip-version-check", "install", ROOT)
+    """The `firesteel` command of the Python package, built from this checkout or handed in."""
+    pip = (sys.executable, "-m", "pip", "--disable-pip-version-check")
+    wheel = os.environ.get("BENCH_WHEEL")
+    output_of(*pip, "install", "--force-reinstall", Path(wheel).resolve() if wheel else ROOT)
     return Path(sysconfig.get_path("scripts")) / "firesteel"
 
 
