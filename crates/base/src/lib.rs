@@ -2,9 +2,11 @@
 
 mod error;
 mod memory;
+pub mod meter;
 mod owned_dir;
 mod pages;
 mod panic;
+mod secret;
 mod site;
 pub mod vint;
 mod workspace;
@@ -14,5 +16,6 @@ pub use memory::{Pool, Reservation};
 pub use owned_dir::OwnedDir;
 pub use pages::{Pages, prefetch};
 pub use panic::{catch, lock, raise};
+pub use secret::is_secret;
 pub use site::Site;
 pub use workspace::{CancelFlag, Scratch, ScratchFile, Workspace};

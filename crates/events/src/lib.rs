@@ -9,6 +9,7 @@
 //!
 //! A [`Model`] is a fold over events, so a live application and a saved log look the same.
 
+pub mod console;
 mod event;
 mod findings;
 mod log;

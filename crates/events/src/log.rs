@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 
 use firesteel_base::{Error, PathContext, Result};
 
-use crate::{Event, Kind, Listener, Micros};
+use crate::{Application, Event, Kind, Listener, Micros};
 
 /// The version of the format. It rises only if a reader of the last one would misread a log.
 pub const VERSION: u32 = 1;
 
 /// Far more than the driver writes in a line. Another kind of file is not read into memory.
 const LONGEST_LINE: u64 = 64 << 20;
+const LONGEST_NAME: usize = 50;
 /// Samples are logged at a hundredth of the application's age, but at least this often.
 const LONGEST_SAMPLE_GAP: Micros = 5_000_000;
 
@@ -24,11 +25,12 @@ pub struct LogWriter {
 }
 
 impl LogWriter {
-    /// Creates `NAME.jsonl` in `dir`, which is made if need be. A taken name gets a number.
-    pub fn create(dir: &Path, name: &str) -> Result<Self> {
+    /// Creates `NAME-START.jsonl` in `dir`, which is made if need be. A taken name gets a number.
+    pub fn create(dir: &Path, application: &Application) -> Result<Self> {
         fs::create_dir_all(dir).cannot("create the event log's folder", dir)?;
-        let is_plain = |c: char| c.is_alphanumeric() || "-_.".contains(c);
-        let name: String = name.chars().map(|c| if is_plain(c) { c } else { '_' }).collect();
+        let plain = |c: char| if c.is_alphanumeric() || "-_.".contains(c) { c } else { '_' };
+        let name = String::from_iter(application.name.chars().take(LONGEST_NAME).map(plain));
+        let name = format!("{}-{}", name.trim_start_matches(['.', '-']), application.started_at);
         let (mut path, mut number) = (dir.join(format!("{name}.jsonl")), 1);
         loop {
             match OpenOptions::new().write(true).create_new(true).open(&path) {

@@ -150,10 +150,12 @@ impl StagePlan {
             true => format!("{site} (cached)"),
             false => site.to_string(),
         }));
-        if at + 1 < self.stages.len() {
-            lines.push(format!("shuffle for {site}"));
-        } else if !site.name.is_empty() && operators.last().is_none_or(|last| last.site != *site) {
-            lines.push(site.to_string());
+        let is_new = !site.name.is_empty() && operators.last().is_none_or(|it| it.site != *site);
+        match (at + 1 < self.stages.len(), is_new) {
+            (true, true) => lines.push(format!("shuffle for {site}")),
+            (true, false) => lines.push("shuffle".into()),
+            (false, true) => lines.push(site.to_string()),
+            (false, false) => {}
         }
         lines.iter().map(|line| crate::units::printable(line)).collect()
     }

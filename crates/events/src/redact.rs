@@ -4,23 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use crate::{Counters, Kind, Outcome};
+use firesteel_base::is_secret;
+
+use crate::{Application, Counters, Kind, Outcome};
 
 const HIDDEN: &str = "[redacted]";
-/// A name that has one of these, once all but its letters are left out, names a credential.
-const SECRET_WORDS: [&str; 11] = [
-    "secret",
-    "password",
-    "passwd",
-    "passphrase",
-    "token",
-    "credential",
-    "signature",
-    "accesskey",
-    "apikey",
-    "privatekey",
-    "authorization",
-];
 /// A shorter value is hidden where it is set, but not hunted in other texts, which it would garble.
 const SHORTEST_HUNTED: usize = 6;
 const LONGEST_ERROR: usize = 16 << 10;
@@ -49,32 +37,7 @@ impl Redactor {
     /// Takes all credentials out of an event, and cuts its long texts short.
     pub fn clean(&mut self, event: &mut Kind) {
         match event {
-            Kind::ApplicationStarted(application) => {
-                let mut flag = String::new();
-                let arguments = application.arguments.iter_mut().map(|argument| {
-                    let is_flag = argument.starts_with('-') && !argument.contains('=');
-                    let next = if is_flag { argument.clone() } else { String::new() };
-                    (std::mem::replace(&mut flag, next), argument)
-                });
-                let settings = application.settings.iter_mut().map(|(name, v)| (name.clone(), v));
-                let mut named: Vec<_> = arguments.chain(settings).collect();
-                for (name, value) in &named {
-                    self.learn(name, value);
-                    // In an argument, the value goes on to the end, whatever characters it has.
-                    if let Some((name, value)) =
-                        value.split_once('=').filter(|(name, _)| !name.contains(' '))
-                    {
-                        self.learn(name, value);
-                    }
-                }
-                for (name, value) in &mut named {
-                    match is_secret(name) {
-                        true => **value = HIDDEN.into(),
-                        false => self.scrub(value, LONGEST_TEXT),
-                    }
-                }
-                self.scrub(&mut application.name, LONGEST_TEXT);
-            }
+            Kind::ApplicationStarted(application) => self.clean_start(application),
             Kind::ExecutorRemoved { reason, .. } => self.scrub(reason, LONGEST_ERROR),
             Kind::JobStarted(job) => {
                 let texts = job.group.iter_mut().chain(&mut job.description);
@@ -96,6 +59,39 @@ impl Redactor {
                 sample.stages.iter_mut().for_each(|it| self.scrub(&mut it.status, LONGEST_TEXT));
             }
             _ => {}
+        }
+    }
+
+    fn clean_start(&mut self, Application { name, arguments, settings, .. }: &mut Application) {
+        let mut flag = String::new();
+        for argument in arguments.iter_mut() {
+            let is_flag = argument.starts_with('-') && !argument.contains(['=', ' ']);
+            let next = if is_flag { argument.clone() } else { String::new() };
+            self.hide(&std::mem::replace(&mut flag, next), argument);
+        }
+        settings.iter_mut().for_each(|(name, value)| self.hide(name, value));
+        let texts = arguments.iter_mut().chain(settings.values_mut()).chain([name]);
+        texts.for_each(|text| self.scrub(text, LONGEST_TEXT));
+    }
+
+    /// Learns and hides the credentials in a `value` that may be an assignment, or a command.
+    fn hide(&mut self, name: &str, value: &mut String) {
+        self.learn(name, value);
+        if is_secret(name) {
+            *value = HIDDEN.into();
+        } else if let Some((name, secret)) = value.split_once('=')
+            && !name.contains([' ', '/'])
+            && is_secret(name)
+        {
+            self.learn(name, secret);
+            *value = format!("{name}={HIDDEN}");
+        }
+        let words = Vec::from_iter(value.split(' ').map(String::from));
+        for [flag, secret] in words.array_windows() {
+            if flag.starts_with('-') && !flag.contains('=') && is_secret(flag) {
+                self.learn(flag, secret.trim_matches(['"', '\'']));
+                *value = value.replace(&format!("{flag} {secret}"), &format!("{flag} {HIDDEN}"));
+            }
         }
     }
 
@@ -134,18 +130,6 @@ impl Redactor {
             *text = [&text[..text.floor_char_boundary(longest / 2)], &text[end..]].join(" … ");
         }
     }
-}
-
-fn is_secret(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    let letters = name.replace(|c: char| !c.is_ascii_alphabetic(), "");
-    let last_word = name.rsplit(['.', '_', '-']).next().unwrap_or_default();
-    let is_a_key = last_word == "key"
-        && (name.starts_with("fs.") || name.contains(".fs.") || name.ends_with("_key"));
-    (SECRET_WORDS.iter().any(|word| letters.contains(word)) && last_word != "provider")
-        || letters.contains("accountkey")
-        || matches!(last_word, "pass" | "sig")
-        || is_a_key
 }
 
 /// Where `text` has the password of a URL or the value of a `secret=value`, in order.
@@ -187,6 +171,10 @@ fn value(text: &str, before: &str, mark: usize) -> Option<Range<usize>> {
     }
     let rest = text[mark + 1..].trim_start_matches(' ');
     let quote = rest.chars().next().filter(|c| QUOTES.contains(c));
+    // With spaces and no quotes it is a line of source code, which names a variable.
+    if quote.is_none() && before.ends_with(' ') {
+        return None;
+    }
     let rest = &rest[usize::from(quote.is_some())..];
     let ends =
         |c: char| quote.map_or(c.is_whitespace() || "&\"'".contains(c), |q| c == q || c == '\n');

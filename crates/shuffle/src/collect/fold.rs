@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU64;
 
+use firesteel_base::meter::{self, Phase};
 use firesteel_base::{Reservation, Result, Workspace};
 
 use super::table::{Slot, Table};
@@ -140,6 +141,14 @@ impl<F: Fold, P: KeyPolicy> FoldingCollector<F, P> {
     /// Folds the records that are waiting: for a value that its owner may change later.
     #[inline(never)]
     pub fn fold_batch(&mut self) -> Result<()> {
+        self.out.collector.marker.set(Phase::Collect);
+        let folded = self.fold_waiting();
+        self.out.collector.marker.set(Phase::Map);
+        folded
+    }
+
+    #[inline(always)]
+    fn fold_waiting(&mut self) -> Result<()> {
         self.batch_bytes = 0;
         if self.bypass > 0 {
             return self.bypass_batch();
@@ -215,6 +224,7 @@ impl<F: Fold, P: KeyPolicy> FoldingCollector<F, P> {
     }
 
     fn flush(&mut self) -> Result<()> {
+        let _collecting = meter::time(Phase::Collect);
         if self.stopped_folding() {
             self.bypass = 16 * self.records;
         }

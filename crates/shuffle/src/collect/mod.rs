@@ -9,6 +9,7 @@ mod table;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
+use firesteel_base::meter::{self, Marker, Meter, Phase};
 use firesteel_base::{Error, Reservation, Result, Workspace, catch};
 use serde::{Deserialize, Serialize};
 
@@ -98,6 +99,7 @@ pub struct Collector<P, C = NoCombiner> {
     idle: Option<Spiller<P, C>>,
     busy: Option<JoinHandle<Result<Spiller<P, C>>>>,
     options: CollectorOptions,
+    marker: Marker,
     memory: Reservation,
 }
 
@@ -128,6 +130,7 @@ impl<P: KeyPolicy, C: Combiner> Collector<P, C> {
             buffer: SortBuffer::default(),
             soft_limit: 0,
             options,
+            marker: Marker::current(),
             memory: workspace.working.reserve(),
         }
     }
@@ -143,12 +146,15 @@ impl<P: KeyPolicy, C: Combiner> Collector<P, C> {
         if self.buffer.used() + size > self.soft_limit && !self.make_room(size)? {
             return self.spill_alone(partition, key, value);
         }
+        self.marker.set(Phase::Collect);
         self.buffer.push(partition, sort::prefix_of(&self.policy, key)?, frame, key, value);
+        self.marker.set(Phase::Map);
         Ok(())
     }
 
     /// Spills what is left, and merges the runs as far as the options ask.
     pub fn finish(mut self) -> Result<MapOutput> {
+        let _spilling = meter::time(Phase::Spill);
         self.spill_here()?;
         // The merge takes over the buffer's memory.
         self.buffer = SortBuffer::default();
@@ -165,6 +171,7 @@ impl<P: KeyPolicy, C: Combiner> Collector<P, C> {
     /// Makes room for `size` bytes. If the buffer is too small for that, empties it.
     #[cold]
     fn make_room(&mut self, size: usize) -> Result<bool> {
+        let _spilling = meter::time(Phase::Spill);
         self.spiller()?;
         if self.buffer.used() + size > self.threshold() {
             self.grow(size)?;
@@ -224,6 +231,7 @@ impl<P: KeyPolicy, C: Combiner> Collector<P, C> {
 
     #[cold]
     fn spill_alone(&mut self, partition: u32, key: &[u8], value: &[u8]) -> Result<()> {
+        let _spilling = meter::time(Phase::Spill);
         let mut spiller = self.idle.take().ok_or_else(failed_earlier)?;
         spiller.spill_alone(partition, key, value)?;
         self.idle = Some(spiller);
@@ -233,8 +241,8 @@ impl<P: KeyPolicy, C: Combiner> Collector<P, C> {
     fn spill_in_background(&mut self) -> Result<()> {
         let mut spiller = self.idle.take().ok_or_else(failed_earlier)?;
         self.soft_limit = 0;
-        let sealed = self.buffer.seal();
-        let spill = move || catch(|| spiller.spill(sealed)).map(|()| spiller);
+        let (sealed, meter) = (self.buffer.seal(), Meter::current());
+        let spill = move || meter.assist(|| catch(|| spiller.spill(sealed))).map(|()| spiller);
         self.busy = Some(thread::Builder::new().name("firesteel-spill".into()).spawn(spill)?);
         Ok(())
     }

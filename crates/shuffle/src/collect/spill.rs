@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use firesteel_base::meter::{self, Phase};
 use firesteel_base::{Result, Workspace};
 
 use super::buffer::Sealed;
@@ -143,6 +144,7 @@ impl<P: KeyPolicy, C: Combiner> Spiller<P, C> {
     }
 
     fn merge(&mut self, runs: Vec<Arc<Run>>, combine: bool) -> Result<Arc<Run>> {
+        let _merging = meter::time(Phase::Merge);
         let mut out = self.new_run(self.options.home, runs.iter().map(|run| run.size()).sum());
         for partition in 0..self.options.partitions {
             let slices = runs.iter().map(|run| run.partition(partition));

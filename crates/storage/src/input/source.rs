@@ -3,6 +3,7 @@
 use std::io::{self, BufReader, Read};
 use std::sync::Arc;
 
+use firesteel_base::meter::{self, Count, Largest, Phase};
 use firesteel_base::{Error, Result};
 
 use super::file::FileBytes;
@@ -17,6 +18,29 @@ pub trait Source: Read + Send {
 
 /// Opens `split`, and decodes it with `codec`.
 pub fn open(split: &Split, codec: Option<Codec>) -> Result<Box<dyn Source>> {
+    let (file, _reading) = (&split.file, meter::time(Phase::Read));
+    if codec.is_some() && !file.is_splittable() && !split.exact {
+        meter::note(Largest::UnsplitFile, file.len, file.name.display().to_string());
+    }
+    Ok(Box::new(Metered(open_unmetered(split, codec)?)))
+}
+
+struct Metered(Box<dyn Source>);
+
+impl Read for Metered {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let _reading = meter::time(Phase::Read);
+        self.0.read(buffer).inspect(|&len| meter::count(Count::InputBytes, len as u64))
+    }
+}
+
+impl Source for Metered {
+    fn own_len(&self) -> Option<u64> {
+        self.0.own_len()
+    }
+}
+
+fn open_unmetered(split: &Split, codec: Option<Codec>) -> Result<Box<dyn Source>> {
     let file = &split.file;
     let Some(codec) = codec.filter(|_| file.len > 0) else {
         let bytes = FileBytes::open(file, split.start)?;

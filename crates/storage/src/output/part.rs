@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use firesteel_base::meter::{self, Count, Phase};
 use firesteel_base::{PathContext, Result};
 
 use crate::{Codec, Encoder};
@@ -46,13 +47,14 @@ impl PartWriter {
     #[cold]
     fn write_full_buffers(&mut self) -> Result<()> {
         let full = self.buffer.len() - self.buffer.len() % BUFFER;
-        let written = self.output.write_all(&self.buffer[..full]);
+        let written = self.write_first(full);
         self.buffer.drain(..full);
         Ok(written?)
     }
 
     /// Writes what is buffered and syncs the data. Gives the length of the file.
     pub fn finish(mut self) -> Result<u64> {
+        let _writing = meter::time(Phase::Write);
         self.write_buffer()?;
         let len = self.output.finish()?.sync()?;
         self.finished.store(true, Ordering::Release);
@@ -72,9 +74,15 @@ impl PartWriter {
     }
 
     fn write_buffer(&mut self) -> io::Result<()> {
-        let written = self.output.write_all(&self.buffer);
+        let written = self.write_first(self.buffer.len());
         self.buffer.clear();
         written
+    }
+
+    fn write_first(&mut self, len: usize) -> io::Result<()> {
+        let _writing = meter::time(Phase::Write);
+        meter::count(Count::OutputBytes, len as u64);
+        self.output.write_all(&self.buffer[..len])
     }
 }
 

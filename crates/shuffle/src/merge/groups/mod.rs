@@ -1,7 +1,10 @@
 //! Walks merged records one key at a time, without holding a key's values in memory.
 
+mod census;
+
 use firesteel_base::{Result, Workspace};
 
+use self::census::Census;
 use super::Merger;
 use crate::{Home, KeyPolicy, Order, Records, RunCursor, RunWriter, Slice};
 
@@ -15,6 +18,7 @@ pub struct Groups<P> {
     set_aside: Option<RunWriter>,
     /// What the last group set aside, which comes before the merge's next record.
     replay: Option<RunCursor>,
+    census: Census,
     workspace: Workspace,
 }
 
@@ -36,8 +40,20 @@ impl<P: KeyPolicy> Groups<P> {
             position: Position::After,
             set_aside: None,
             replay: None,
+            census: Census::default(),
             workspace: workspace.clone(),
         })
+    }
+
+    /// Has the task report its groups, and the key with the most records, which `name` prints from
+    /// the key and value of one of them.
+    #[must_use]
+    pub fn naming_keys(
+        mut self,
+        name: impl Fn((&[u8], &[u8])) -> Result<String> + 'static,
+    ) -> Self {
+        self.census.namer = Some(Box::new(name));
+        self
     }
 
     /// Moves before the first record of the next group, skipping what is left of this one.
@@ -52,6 +68,7 @@ impl<P: KeyPolicy> Groups<P> {
             None if self.merged_has_record => self.merged.record().0,
             None => return Ok(false),
         };
+        self.census.start_group();
         self.first_key.clear();
         self.first_key.extend_from_slice(key);
         self.position = Position::Before;
@@ -84,6 +101,20 @@ impl<P: KeyPolicy> Groups<P> {
         Ok(self.merged_has_record)
     }
 
+    /// Counts a further record of the current group.
+    #[inline(always)]
+    fn count_record(&mut self) -> Result<bool> {
+        if self.census.takes_the_lead() {
+            self.name_leader();
+        }
+        Ok(true)
+    }
+
+    #[cold]
+    fn name_leader(&mut self) {
+        self.census.lead(self.census.name(self.record()));
+    }
+
     #[cold]
     fn set_record_aside(&mut self) -> Result<()> {
         let mut run = (self.set_aside.take())
@@ -109,13 +140,13 @@ impl<P: KeyPolicy> Records for Groups<P> {
         while self.advance_source()? {
             self.workspace.cancel.check()?;
             if P::ORDER == Order::Bytes && self.merged.tree.repeats {
-                return Ok(true);
+                return self.count_record();
             }
             let (policy, key, first) = (&self.merged.tree.policy, self.record().0, self.key());
             if P::ORDER == Order::Hash && policy.prefix(key)? != policy.prefix(first)? {
                 break;
             } else if key == first || policy.equal(first, key)? {
-                return Ok(true);
+                return self.count_record();
             } else if P::ORDER != Order::Hash {
                 break;
             }
