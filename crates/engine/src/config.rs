@@ -12,8 +12,12 @@ use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 use crate::backend::{Launcher, ThisProgram};
 
 const MAX_THREADS: usize = 4096;
+/// The `threads` of the master `ray`, which takes what the cluster gives.
+const ANY_NUMBER: usize = usize::MAX;
+/// How often a task is tried on a cluster, where a failure is more often the machine's fault.
+const CLUSTER_ATTEMPTS: &str = "4";
 /// What a running task needs besides its share of the budget: file buffers and a decoder.
-const MEMORY_FOR_A_SLOT: usize = 8 << 20;
+pub(crate) const MEMORY_FOR_A_SLOT: usize = 8 << 20;
 /// This many tasks fit in the allowance that comes on top of any budget.
 const FREE_SLOTS: usize = 4;
 /// Several heartbeats.
@@ -28,16 +32,18 @@ pub enum Executors {
     /// In child processes, one task each, which are replaced when they die or will not stop.
     /// Closures must capture nothing.
     Processes,
+    /// In such processes on the nodes of a Ray cluster, with a CPU reserved for each.
+    Ray,
 }
 
 /// How jobs are run. The defaults suit the machine.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Config {
-    /// How many tasks run at once. By default one for each core.
+    /// How many tasks run at once. By default one for each core. On Ray it is an upper limit.
     pub threads: usize,
     /// The budget in bytes for buffers, tables, map output and cache. By default half of what the
-    /// machine or the container has.
+    /// machine or the container has. On Ray it is that of the largest node.
     pub memory: usize,
     /// Where data goes that does not fit the budget. By default the system's temporary folder.
     pub tmp_dir: PathBuf,
@@ -107,33 +113,38 @@ impl Config {
     }
 
     /// Applies a master as Spark writes it: `local`, `local[N]`, `local[*]`, or `local[N,F]` for
-    /// `F` attempts at each task. With `processes` for `local`, tasks run in child processes.
+    /// `F` attempts at each task. With `processes` for `local`, tasks run in child processes. With
+    /// `ray`, they run on this machine's Ray cluster, or on the one that `RAY_ADDRESS` names.
     pub fn with_master(self, master: &str) -> Result<Self> {
+        refuse_ray_client(master)?;
         let parse = || {
-            let (executors, rest) = match master.strip_prefix("processes") {
-                Some(rest) => (Executors::Processes, rest),
-                None => (Executors::Threads, master.strip_prefix("local")?),
+            let (name, rest) = master.split_at(master.find('[').unwrap_or(master.len()));
+            let (executors, all, usual_attempts) = match name {
+                "local" => (Executors::Threads, cores(), "1"),
+                "processes" => (Executors::Processes, cores(), "1"),
+                "ray" => (Executors::Ray, ANY_NUMBER, CLUSTER_ATTEMPTS),
+                _ => return None,
             };
             let inside = match rest {
                 "" if executors == Executors::Threads => "1",
                 "" => "*",
                 rest => rest.strip_prefix('[')?.strip_suffix(']')?,
             };
-            let (threads, attempts) = inside.split_once(',').unwrap_or((inside, "1"));
-            let threads =
-                if threads.trim() == "*" { cores() } else { threads.trim().parse().ok()? };
+            let (threads, attempts) = inside.split_once(',').unwrap_or((inside, usual_attempts));
+            let threads = if threads.trim() == "*" { all } else { threads.trim().parse().ok()? };
             Some((executors, threads, attempts.trim().parse().ok()?))
         };
         let (executors, threads, attempts) = parse().ok_or_else(|| {
             Error::invalid(format_args!(
-                "the master {master:?} is not one of local, local[N], local[*], local[N,F] and processes[N]"
+                "the master {master:?} is not one of local, local[N], local[*], local[N,F], processes[N] and ray"
             ))
         })?;
         Ok(Self { executors, threads, attempts, ..self })
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        if !(1..=MAX_THREADS).contains(&self.threads) {
+        let most = if self.executors == Executors::Ray { ANY_NUMBER } else { MAX_THREADS };
+        if !(1..=most).contains(&self.threads) {
             return Err(Error::invalid(format_args!("threads must be from 1 to {MAX_THREADS}")));
         }
         if self.attempts == 0 {
@@ -151,6 +162,11 @@ impl Config {
         self.threads.min(FREE_SLOTS.max(self.memory / MEMORY_FOR_A_SLOT)) as u32
     }
 
+    /// How many slots there can ever be. Ask before a cluster has filled in its present size.
+    pub(crate) fn most_slots(&self) -> usize {
+        if self.executors == Executors::Ray { self.threads } else { self.slots() as usize }
+    }
+
     /// Half of the budget is for what outlives a task.
     pub(crate) fn kept_memory(&self) -> usize {
         self.memory / 2
@@ -160,6 +176,17 @@ impl Config {
     pub(crate) fn task_memory(&self) -> usize {
         self.memory / 2 / self.slots() as usize
     }
+}
+
+/// Every message to an executor would cross Ray's client, at more than ten milliseconds each.
+pub(crate) fn refuse_ray_client(address: &str) -> Result<()> {
+    if address.starts_with("ray://") {
+        return Err(Error::invalid(format_args!(
+            "the driver must run inside the cluster, so {address:?} cannot be used; start it \
+             there with `ray job submit -- COMMAND`, and give it the master `ray`"
+        )));
+    }
+    Ok(())
 }
 
 /// The bytes in a size such as `256M`, `1.5g` or `4GiB`. Units are powers of 1024.

@@ -2,7 +2,7 @@
 //!
 //! A door describes its RDDs as a graph of [`Node`]s and [`Shuffle`]s, and each stage's code as
 //! [`Work`]. The [`Driver`]'s event loop asks the scheduler what to run, and has a backend run it,
-//! on threads or in child processes. Each attempt gets a [`Task`], its way to blocks and counters.
+//! on threads, in child processes or on Ray. Each attempt gets a [`Task`], its way to blocks and counters.
 
 mod accumulator;
 mod backend;
@@ -10,13 +10,15 @@ mod config;
 mod counters;
 mod driver;
 mod lineage;
+mod report;
 mod ship;
 mod store;
 mod task;
+mod transfer;
 mod work;
 
 pub use accumulator::{Accumulator, Merge};
-pub use backend::{Launcher, Process, serve};
+pub use backend::{Interpreter, Launcher, Process, serve, serve_node};
 pub use config::{Config, Executors, parse_size};
 pub use counters::{Counter, Counters, TaskCounters};
 pub use driver::{

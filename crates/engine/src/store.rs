@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex};
 
 use firesteel_base::{BlockId, Error, ErrorKind, Result, Workspace, lock};
 use firesteel_scheduler::{AttemptId, RddId, ShuffleId};
-use firesteel_shuffle::{Run, Slice};
+use firesteel_shuffle::{KeyRange, Run, Slice};
 use serde::{Deserialize, Serialize};
 
 use crate::accumulator::Additions;
-use crate::driver::{Mailbox, Message};
+use crate::report::{Report, Uplink};
 
 /// Where the partitions of a persisted RDD are kept.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,14 +24,67 @@ pub enum StorageLevel {
 }
 
 /// A partition of a persisted RDD.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct CacheKey {
     pub rdd: RddId,
     pub partition: u32,
 }
 
+/// Some runs in a store, by the name that other nodes know them by.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum Holding {
+    /// It names the attempt, because a reader may hear of a decision before the store does.
+    MapOutput {
+        shuffle: ShuffleId,
+        map: u32,
+        attempt: AttemptId,
+    },
+    Cached(CacheKey),
+    /// A result on its way to the driver.
+    Result(AttemptId),
+}
+
+impl Holding {
+    /// The kind of error when it cannot be read.
+    pub fn loss(self) -> ErrorKind {
+        match self {
+            Self::MapOutput { shuffle, map, .. } => {
+                ErrorKind::Lost(BlockId::MapOutput { shuffle: shuffle.0, map })
+            }
+            Self::Cached(CacheKey { rdd, partition }) => {
+                ErrorKind::Lost(BlockId::Cached { rdd: rdd.0, partition })
+            }
+            Self::Result(_) => ErrorKind::Damaged,
+        }
+    }
+}
+
+/// What a task wants of each run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Selection {
+    pub partitions: Range<u32>,
+    pub keys: KeyRange,
+}
+
+impl Selection {
+    pub fn of(partitions: Range<u32>) -> Self {
+        Self { partitions, keys: KeyRange::default() }
+    }
+
+    /// The slices with the numbers of their runs. Of map output, empty ones are left out.
+    fn among(&self, runs: &[Arc<Run>], holding: Holding) -> impl Iterator<Item = (u32, Slice)> {
+        let all = (0..).zip(runs).flat_map(move |(number, run)| {
+            self.partitions.clone().map(move |it| (number, self.keys.narrow(run.partition(it))))
+        });
+        all.filter(move |(_, slice)| {
+            slice.size() > 0 || !matches!(holding, Holding::MapOutput { .. })
+        })
+        .map(move |(number, slice)| (number, slice.on_damage(holding.loss())))
+    }
+}
+
 /// What the driver has decided about blocks.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) enum StoreUpdate {
     /// Reducers are to read what this attempt wrote.
     Accept {
@@ -57,18 +110,20 @@ pub(crate) struct NodeStore {
     contents: Mutex<Contents>,
     /// The node's memory and scratch folder.
     pub workspace: Workspace,
-    mailbox: Mailbox,
+    uplink: Uplink,
 }
 
 #[derive(Default)]
 struct Contents {
-    /// Map output that the driver has yet to accept.
+    /// Map output that the driver has yet to accept, and results that it has yet to fetch.
     offered: HashMap<AttemptId, Vec<Arc<Run>>>,
-    shuffles: HashMap<ShuffleId, HashMap<u32, Vec<Arc<Run>>>>,
+    shuffles: HashMap<ShuffleId, HashMap<u32, Accepted>>,
     caches: HashMap<RddId, Cache>,
     /// Counts uses of the cache.
     clock: u64,
 }
+
+type Accepted = (AttemptId, Vec<Arc<Run>>);
 
 #[derive(Default)]
 struct Cache {
@@ -87,8 +142,8 @@ impl Cache {
 }
 
 impl NodeStore {
-    pub fn new(workspace: Workspace, mailbox: Mailbox) -> Arc<Self> {
-        Arc::new(Self { contents: Mutex::default(), workspace, mailbox })
+    pub fn new(workspace: Workspace, uplink: Uplink) -> Arc<Self> {
+        Arc::new(Self { contents: Mutex::default(), workspace, uplink })
     }
 
     pub fn offer(&self, attempt: AttemptId, runs: Vec<Arc<Run>>) {
@@ -99,7 +154,7 @@ impl NodeStore {
         let Contents { offered, shuffles, caches, .. } = &mut *lock(&self.contents);
         match update {
             StoreUpdate::Accept { shuffle, map, attempt } => {
-                let output = offered.remove(&attempt).map(|runs| (map, runs));
+                let output = offered.remove(&attempt).map(|runs| (map, (attempt, runs)));
                 shuffles.entry(shuffle).or_default().extend(output);
             }
             StoreUpdate::Discard(attempt) => drop(offered.remove(&attempt)),
@@ -120,24 +175,45 @@ impl NodeStore {
         }
     }
 
-    /// Some partitions of the output of each of a shuffle's `maps`, in the order of the maps.
+    /// Part of the output of each of a shuffle's `maps`, in their order, where all are here.
     pub fn fetch(
         &self,
         shuffle: ShuffleId,
         maps: u32,
-        partitions: Range<u32>,
+        selection: &Selection,
     ) -> Result<Vec<Slice>> {
         let contents = lock(&self.contents);
         let outputs = contents.shuffles.get(&shuffle);
         let mut slices = Vec::new();
         for map in 0..maps {
-            let lost = ErrorKind::Lost(BlockId::MapOutput { shuffle: shuffle.0, map });
-            let runs = (outputs.and_then(|outputs| outputs.get(&map)))
-                .ok_or_else(|| Error::new(lost, format_args!("the output of map {map} is gone")))?;
-            let all = runs.iter().flat_map(|run| partitions.clone().map(|p| run.partition(p)));
-            slices.extend(all.filter(|slice| slice.size() > 0).map(|slice| slice.on_damage(lost)));
+            let output = outputs.and_then(|outputs| outputs.get(&map));
+            let &(attempt, ref runs) = output.ok_or_else(|| output_gone(shuffle, map))?;
+            let holding = Holding::MapOutput { shuffle, map, attempt };
+            slices.extend(selection.among(runs, holding).map(|(_, slice)| slice));
         }
         Ok(slices)
+    }
+
+    pub fn runs(&self, holding: Holding) -> Result<Vec<Arc<Run>>> {
+        let Contents { offered, shuffles, caches, .. } = &*lock(&self.contents);
+        let runs = match holding {
+            Holding::MapOutput { shuffle, map, attempt } => {
+                let accepted = shuffles.get(&shuffle).and_then(|outputs| outputs.get(&map));
+                let accepted = accepted.filter(|it| it.0 == attempt).map(|(_, runs)| runs);
+                let runs = accepted.or(offered.get(&attempt)).cloned();
+                return runs.ok_or_else(|| output_gone(shuffle, map));
+            }
+            Holding::Cached(CacheKey { rdd, partition }) => (caches.get(&rdd))
+                .and_then(|cache| cache.blocks.get(&partition))
+                .map(|(run, _)| vec![run.clone()]),
+            Holding::Result(attempt) => offered.get(&attempt).cloned(),
+        };
+        runs.ok_or_else(|| Error::new(holding.loss(), "a block is gone from its node"))
+    }
+
+    /// Part of one holding: slices, with the numbers of their runs.
+    pub fn select(&self, holding: Holding, selection: &Selection) -> Result<Vec<(u32, Slice)>> {
+        Ok(selection.among(&self.runs(holding)?, holding).collect())
     }
 
     /// A cached partition. Without one the caller will compute it, so room is made.
@@ -174,7 +250,7 @@ impl NodeStore {
         if !kept {
             return (run.partition(0), false);
         }
-        self.mailbox.send(Message::BlockCached { attempt, key, additions });
+        (self.uplink)(Report::BlockCached { attempt, key, additions });
         let (run, _) = cache.blocks.entry(key.partition).or_insert((run, level));
         if run.path().is_none() {
             cache.in_memory.insert(key.partition);
@@ -197,7 +273,7 @@ impl NodeStore {
                 cache.remove(key.partition);
                 match moved {
                     Some(moved) => drop(cache.blocks.insert(key.partition, (moved, level))),
-                    None => self.mailbox.send(Message::BlockEvicted(key)),
+                    None => (self.uplink)(Report::BlockEvicted(key)),
                 }
             }
         }
@@ -217,6 +293,11 @@ impl Contents {
     }
 }
 
-fn cached_slice(CacheKey { rdd, partition }: CacheKey, run: &Arc<Run>) -> Slice {
-    run.partition(0).on_damage(ErrorKind::Lost(BlockId::Cached { rdd: rdd.0, partition }))
+pub(crate) fn output_gone(shuffle: ShuffleId, map: u32) -> Error {
+    let lost = ErrorKind::Lost(BlockId::MapOutput { shuffle: shuffle.0, map });
+    Error::new(lost, format_args!("the output of map {map} is gone"))
+}
+
+fn cached_slice(key: CacheKey, run: &Arc<Run>) -> Slice {
+    run.partition(0).on_damage(Holding::Cached(key).loss())
 }

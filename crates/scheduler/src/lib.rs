@@ -52,6 +52,6 @@ mod timers;
 
 pub use config::{Config, Exclusion, Speculation};
 pub use ids::{AttemptId, ExecutorId, JobId, NodeId, RddId, ShuffleId, StageId};
-pub use protocol::{Action, Event, Selector, Task, TaskKind};
+pub use protocol::{Action, Demand, Event, Selector, Task, TaskKind};
 pub use scheduler::Scheduler;
 pub use spec::{Dependency, JobSpec, MAX_PARTITIONS, Mapping, Place, Pool, RddSpec};

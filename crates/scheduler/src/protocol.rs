@@ -76,6 +76,8 @@ pub enum Event {
         /// The error that its attempts fail with.
         reason: Error,
     },
+    /// No more executors are to be had. Stages that cannot start with the present ones fail.
+    SlotsRefused(Error),
     /// An attempt, whose end is not yet reported, put a block into its node's store.
     BlockCached {
         /// The attempt.
@@ -100,6 +102,15 @@ pub enum Event {
     ShuffleDropped(ShuffleId),
     /// Time passed. See [`Scheduler::next_deadline`](crate::Scheduler::next_deadline).
     Tick,
+}
+
+/// How many slots the jobs could use.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Demand {
+    /// The tasks that run, and those that lack only a slot.
+    pub tasks: usize,
+    /// The most of them that must run at once: the size of the largest barrier stage.
+    pub gang: usize,
 }
 
 /// Picks out jobs.

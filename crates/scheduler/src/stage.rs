@@ -140,6 +140,11 @@ impl Stage {
         self.tasks.get_mut(&partition).expect("only unfinished tasks are referred to")
     }
 
+    /// How many tasks must run at once, if it is a barrier stage, or else 0.
+    pub fn gang_size(&self) -> usize {
+        if self.gang.is_some() { self.tasks.len() } else { 0 }
+    }
+
     /// How long an attempt must run to get a rival, once enough tasks are done to tell.
     pub fn straggling_after(&self, speculation: Option<Speculation>) -> Option<Duration> {
         let Speculation { quantile, multiplier, min_runtime } = speculation?;

@@ -24,6 +24,9 @@ pub trait KeyPolicy: Clone + Send + 'static {
     /// Which of the methods below decide the order.
     const ORDER: Order;
 
+    /// Whether whole keys are in the order of their bytes, which any process can then compare.
+    const IS_BY_BYTES: bool = false;
+
     /// The part of `key` that is compared, where the encoding adds a header.
     #[inline]
     fn ordered_bytes<'k>(&self, key: &'k [u8]) -> &'k [u8] {
@@ -63,6 +66,7 @@ pub struct ByBytes;
 
 impl KeyPolicy for ByBytes {
     const ORDER: Order = Order::Bytes;
+    const IS_BY_BYTES: bool = true;
 }
 
 /// For keys that have equality but need no order. Each starts with its hash, which brings equal

@@ -45,5 +45,8 @@ pub use collect::{
 };
 pub use key::{ByBytes, ByHash, KeyPolicy, Order, Unordered};
 pub use merge::{Groups, Merger};
-pub use ranges::{RangeBounds, Sample};
-pub use run::{Home, Records, Run, RunCursor, RunParcel, RunWriter, Slice, SliceParcel};
+pub use ranges::{KeyRange, RangeBounds, Sample};
+pub use run::{
+    Home, Outline, Piece, Records, Remote, Run, RunCursor, RunParcel, RunWriter, Slice,
+    SliceParcel, for_each_machine, gather,
+};

@@ -6,11 +6,13 @@
 //! range in each run.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
-use firesteel_base::Result;
+use firesteel_base::{Result, Workspace};
 use serde::{Deserialize, Serialize};
 
 use crate::collect::sort_fallibly;
+use crate::run::gather;
 use crate::{KeyPolicy, Records, RunCursor, Slice};
 
 /// Fences may take this much, and one part in 64 of the run besides, however long the keys are.
@@ -19,7 +21,7 @@ const FENCE_ALLOWANCE: u64 = 16 << 10;
 /// A record's key, and its offset in the run.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Fence {
-    offset: u64,
+    pub offset: u64,
     key: Box<[u8]>,
 }
 
@@ -130,21 +132,81 @@ impl RangeBounds {
         Ok(Self { starts, equal_goes_left: false })
     }
 
-    /// The part of a whole run that belongs to `partition`.
-    pub fn cut(&self, policy: &impl KeyPolicy, run: Slice, partition: u32) -> Result<Slice> {
-        let start_of = |partition: usize| match partition.checked_sub(1) {
-            None => Ok(run.span.start),
-            Some(bound) if bound >= self.starts.len() => Ok(run.span.end),
-            Some(bound) => first_not_before(&run, |key| {
+    /// The keys of `partition`, for a `policy` that needs no code of the user's to compare them.
+    /// With them, whoever holds a run can leave out most of what [`cut`](Self::cut) would.
+    pub fn keys<P: KeyPolicy>(&self, _policy: &P, partition: u32) -> KeyRange {
+        let bound = |number: Option<u32>| self.starts.get(number? as usize).cloned();
+        match P::IS_BY_BYTES {
+            true => {
+                KeyRange { least: bound(partition.checked_sub(1)), most: bound(Some(partition)) }
+            }
+            false => KeyRange::default(),
+        }
+    }
+
+    /// The part of each of `runs` that belongs to `partition`.
+    pub fn cut(
+        &self,
+        policy: &impl KeyPolicy,
+        mut runs: Vec<Slice>,
+        partition: u32,
+        workspace: &Workspace,
+    ) -> Result<Vec<Slice>> {
+        let partition = partition as usize;
+        if partition > self.starts.len() {
+            return Ok(Vec::new());
+        }
+        let is_before = |bound: usize| {
+            move |key: &[u8]| {
                 let order = order(policy, key, &self.starts[bound])?;
                 Ok(order.is_lt() || self.equal_goes_left && order.is_eq())
-            }),
+            }
         };
-        let span = start_of(partition as usize)?..start_of(partition as usize + 1)?;
-        let mut slice = run;
-        slice.span = span;
-        Ok(slice)
+        let start = partition.checked_sub(1).map(is_before);
+        let end = (partition < self.starts.len()).then(|| is_before(partition));
+        // First by the fences alone, so that remote runs can be gathered before any is read.
+        for run in &mut runs {
+            run.span = narrowed(run, start, end, between_fences)?;
+        }
+        gather(&mut runs, workspace)?;
+        for run in &mut runs {
+            run.span = narrowed(run, start, end, first_not_before)?;
+        }
+        Ok(runs)
     }
+}
+
+/// Keys in the order of their bytes, with both ends. By default all keys.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct KeyRange {
+    least: Option<Vec<u8>>,
+    most: Option<Vec<u8>>,
+}
+
+impl KeyRange {
+    /// A part of `run` that has all of its keys in this range, and few others.
+    pub fn narrow(&self, mut run: Slice) -> Slice {
+        let start = self.least.as_deref().map(|least| move |key: &[u8]| Ok(key < least));
+        let end = self.most.as_deref().map(|most| move |key: &[u8]| Ok(key <= most));
+        if let Some(start) = start {
+            run.span.start = between_fences(&run, start).expect("bytes compare").start;
+        }
+        if let Some(end) = end {
+            run.span.end = between_fences(&run, end).expect("bytes compare").end;
+        }
+        run
+    }
+}
+
+/// The span of `run` from where `find` puts one bound to where it puts another.
+fn narrowed<B>(
+    run: &Slice,
+    start: Option<B>,
+    end: Option<B>,
+    find: impl Fn(&Slice, B) -> Result<Range<u64>>,
+) -> Result<Range<u64>> {
+    let start = start.map_or(Ok(run.span.start), |bound| find(run, bound).map(|at| at.start))?;
+    Ok(start..end.map_or(Ok(run.span.end), |bound| find(run, bound).map(|at| at.end))?)
 }
 
 fn order(policy: &impl KeyPolicy, a: &[u8], b: &[u8]) -> Result<Ordering> {
@@ -154,22 +216,28 @@ fn order(policy: &impl KeyPolicy, a: &[u8], b: &[u8]) -> Result<Ordering> {
     }
 }
 
-/// The offset of the first record whose key is not before a bound.
-fn first_not_before(run: &Slice, is_before: impl Fn(&[u8]) -> Result<bool>) -> Result<u64> {
-    let mut between = run.clone();
-    let mut fences = &run.run.index.fences[..];
+/// Where the first record whose key is not before a bound can start, as far as the fences tell.
+fn between_fences(run: &Slice, is_before: impl Fn(&[u8]) -> Result<bool>) -> Result<Range<u64>> {
+    let (mut span, mut fences) = (run.span.clone(), run.fences());
     while let (before, [middle, after @ ..]) = fences.split_at(fences.len() / 2) {
         if is_before(&middle.key)? {
-            (between.span.start, fences) = (middle.offset, after);
+            (span.start, fences) = (middle.offset, after);
         } else {
-            (between.span.end, fences) = (middle.offset, before);
+            (span.end, fences) = (middle.offset, before);
         }
     }
+    Ok(span)
+}
+
+/// The same exactly, as an empty span.
+fn first_not_before(run: &Slice, is_before: impl Fn(&[u8]) -> Result<bool>) -> Result<Range<u64>> {
+    let mut between = run.clone();
+    between.span = between_fences(run, &is_before)?;
     let mut cursor = RunCursor::with_read_size(between, 4 * RunCursor::SMALLEST_READ);
     loop {
         let offset = cursor.next_offset();
         if !cursor.advance()? || !is_before(cursor.key())? {
-            return Ok(offset);
+            return Ok(offset..offset);
         }
     }
 }

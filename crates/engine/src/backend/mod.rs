@@ -1,23 +1,31 @@
 //! Where tasks run.
 
 mod process;
+mod ray;
 mod threads;
 
 use std::sync::Arc;
 
 use firesteel_base::{CancelFlag, Pool, Result, Scratch, Workspace};
-use firesteel_scheduler::{self as scheduler, AttemptId, ExecutorId, NodeId};
+use firesteel_scheduler::{self as scheduler, AttemptId, ExecutorId, NodeId, Scheduler};
 
+use self::process::Product;
 pub(crate) use self::process::ThisProgram;
-pub use self::process::{Launcher, Process, serve};
-use crate::driver::Mailbox;
+pub use self::process::{Interpreter, Launcher, Process, serve};
+pub(crate) use self::ray::Hosts;
+pub use self::ray::serve_node;
+use crate::driver::{Mailbox, Message};
 use crate::store::StoreUpdate;
 use crate::task::{Snapshot, Tallies};
 use crate::work::StageCode;
 use crate::{Config, Executors, TaskResult};
 
-/// Both backends run on one machine.
+/// The only node of the backends that run on one machine.
 pub(crate) const THIS_NODE: NodeId = NodeId(0);
+
+/// The names of the [shared folder](crate::Driver::shared_folder) and of the one in it.
+pub(crate) const SHARED: &str = "shared";
+pub(crate) const PUBLISHED: &str = "published";
 
 /// A task opens its narrow ancestors recursively. Only the pages that are used take memory.
 pub(crate) const STACK_SIZE: usize = 256 << 20;
@@ -41,6 +49,12 @@ pub(crate) trait Backend: Send {
 
     /// How far a running attempt has come.
     fn status(&self, task: &scheduler::Task) -> Snapshot;
+
+    /// The next news that the backend has kept for itself to pass on, given what `scheduler` now
+    /// needs. The event loop asks until there is none, after each message.
+    fn poll(&mut self, _scheduler: &Scheduler) -> Option<Message> {
+        None
+    }
 }
 
 pub(crate) struct Launch {
@@ -56,15 +70,30 @@ pub(crate) struct Success {
     pub tallies: Tallies,
 }
 
-/// Starts the backend that `config` names. Its executors have been announced when this returns.
+impl StageCode {
+    /// Decodes what an attempt in another process made. That may run the user's code.
+    fn success(&self, (product, tallies): (Product, Tallies)) -> Result<Success> {
+        let (result, digest) = match (product, self) {
+            (Product::Map { digest }, _) => (None, Some(digest)),
+            (Product::Result(result), Self::Result(code)) => (Some(code.receive(result)?), None),
+            (Product::Result(_), Self::Map(_)) => unreachable!("only result tasks give results"),
+        };
+        Ok(Success { result, digest, tallies })
+    }
+}
+
+/// Starts the backend that `config` names. On one machine, its executors have been announced when
+/// this returns. A cluster fills in its size, and its `hosts`.
 pub(crate) fn start(
-    config: &Config,
+    config: &mut Config,
     scratch: Arc<Scratch>,
     mailbox: Mailbox,
+    hosts: Hosts,
 ) -> Result<Box<dyn Backend>> {
     Ok(match config.executors {
         Executors::Threads => Box::new(threads::Threads::start(config, scratch, mailbox)?),
         Executors::Processes => Box::new(process::Processes::start(config, scratch, mailbox)?),
+        Executors::Ray => Box::new(ray::Ray::start(config, scratch, mailbox, hosts)?),
     })
 }
 

@@ -1,7 +1,7 @@
 //! The backend that runs tasks on threads of the driver's own process.
 
 use std::collections::HashMap;
-use std::ops::Range;
+
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::thread;
@@ -15,7 +15,7 @@ use firesteel_shuffle::{Run, Slice};
 use super::{Backend, Launch, STACK_SIZE, Success, THIS_NODE, node_workspace};
 use crate::accumulator::Additions;
 use crate::driver::{Mailbox, Message};
-use crate::store::{CacheKey, NodeStore, StoreUpdate};
+use crate::store::{CacheKey, NodeStore, Selection, StoreUpdate};
 use crate::task::{Host, Output, Snapshot};
 use crate::{Config, Status, StorageLevel, Task};
 
@@ -53,7 +53,10 @@ impl Control {
 
 impl Threads {
     pub fn start(config: &Config, scratch: Arc<Scratch>, mailbox: Mailbox) -> Result<Self> {
-        let store = NodeStore::new(node_workspace(config.kept_memory(), scratch), mailbox.clone());
+        let store = NodeStore::new(
+            node_workspace(config.kept_memory(), scratch),
+            mailbox.uplink(THIS_NODE),
+        );
         let executor = Arc::new(Executor {
             config: config.clone(),
             store,
@@ -154,8 +157,8 @@ struct SameProcess {
 }
 
 impl Host for SameProcess {
-    fn fetch(&self, shuffle: ShuffleId, maps: u32, partitions: Range<u32>) -> Result<Vec<Slice>> {
-        self.executor.store.fetch(shuffle, maps, partitions)
+    fn fetch(&self, shuffle: ShuffleId, maps: u32, selection: Selection) -> Result<Vec<Slice>> {
+        self.executor.store.fetch(shuffle, maps, &selection)
     }
 
     fn cached(&self, key: CacheKey) -> Result<Option<Slice>> {

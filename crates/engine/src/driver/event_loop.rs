@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 use firesteel_base::{BlockId, Error, ErrorKind, Result, Site, catch};
@@ -61,13 +61,18 @@ pub(super) struct EventLoop {
 }
 
 impl EventLoop {
-    pub fn new(config: &Config, backend: Box<dyn Backend>) -> Self {
+    pub fn new(config: &Config, most_slots: usize, backend: Box<dyn Backend>) -> Self {
         let rules = scheduler::Config {
             max_attempts: config.attempts,
             speculation: config.speculation.then(Default::default),
             executor_timeout: (config.executors != Executors::Threads)
                 .then_some(config.executor_timeout),
-            standing_slots: config.slots() as usize,
+            standing_slots: most_slots,
+            // A cluster says itself when it cannot grow any further.
+            gang_wait: match config.executors {
+                Executors::Ray => Duration::MAX,
+                _ => scheduler::Config::default().gang_wait,
+            },
             ..Default::default()
         };
         Self {
@@ -97,11 +102,18 @@ impl EventLoop {
                 Ok(message) => message,
                 Err(RecvTimeoutError::Timeout) => Message::Event(Event::Tick),
             };
-            // Users' values are dropped here, and may panic. Jobs then fail, and the loop goes on.
-            if let Err(reason) = catch(|| self.on_message(message).map(|()| self.schedule())) {
-                self.events.push_back(Event::JobsCancelled { jobs: Selector::All, reason });
-                self.schedule();
+            self.handle(message);
+            while let Some(message) = self.backend.poll(&self.scheduler) {
+                self.handle(message);
             }
+        }
+    }
+
+    fn handle(&mut self, message: Message) {
+        // Users' values are dropped here, and may panic. Jobs then fail, and the loop goes on.
+        if let Err(reason) = catch(|| self.on_message(message).map(|()| self.schedule())) {
+            self.events.push_back(Event::JobsCancelled { jobs: Selector::All, reason });
+            self.schedule();
         }
     }
 
@@ -118,8 +130,8 @@ impl EventLoop {
                     self.fail_on(counted, task.job);
                 }
             }
-            Message::BlockEvicted(CacheKey { rdd, partition }) => {
-                self.events.push_back(Event::BlockEvicted { node: THIS_NODE, rdd, partition });
+            Message::BlockEvicted(node, CacheKey { rdd, partition }) => {
+                self.events.push_back(Event::BlockEvicted { node, rdd, partition });
             }
             Message::Unpersist(rdd) => {
                 self.events.push_back(Event::CacheDropped(rdd));
@@ -141,6 +153,7 @@ impl EventLoop {
             Message::BackendFailed(error) => {
                 return Err(self.backend_failure.insert(error).clone());
             }
+            Message::Wake => {}
             Message::Stop => unreachable!("the loop has ended"),
         }
         Ok(())
@@ -170,6 +183,7 @@ impl EventLoop {
             }
             Err(error) => {
                 self.history.update_stage(task.stage.0, |stage| stage.failed += 1);
+                self.backend.update_stores(StoreUpdate::Discard(attempt));
                 if let ErrorKind::Lost(block @ BlockId::Cached { rdd, partition }) = error.kind() {
                     self.backend.update_stores(StoreUpdate::Remove(block));
                     let rdd = scheduler::RddId(rdd);
@@ -202,7 +216,11 @@ impl EventLoop {
                 self.backend.launch(Launch { task, code, properties: scope.properties.clone() });
             }
             Action::Kill { executor, attempt } => self.backend.kill(executor, attempt),
-            Action::Deliver { job, partition, attempt } => self.deliver(job, partition, attempt),
+            Action::Deliver { job, partition, attempt } => {
+                // A node of a cluster keeps a large result until the driver has its copy.
+                self.backend.update_stores(StoreUpdate::Discard(attempt));
+                self.deliver(job, partition, attempt);
+            }
             Action::MapOutputAccepted { shuffle, map, attempt } => {
                 self.backend.update_stores(StoreUpdate::Accept { shuffle, map, attempt });
                 let (task, success) = self.accept(attempt);

@@ -7,13 +7,14 @@ mod tally;
 mod waiter;
 
 use std::cell::OnceCell;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 use std::thread::{self, JoinHandle};
 
 use crossbeam_channel::Sender;
-use firesteel_base::{CancelFlag, Error, Result, Scratch, Site, lock};
-use firesteel_scheduler::{AttemptId, Event, JobId, JobSpec, RddId, Selector, ShuffleId};
+use firesteel_base::{CancelFlag, Error, PathContext, Result, Scratch, Site, lock};
+use firesteel_scheduler::{AttemptId, Event, JobId, JobSpec, NodeId, RddId, Selector, ShuffleId};
 use serde::Serialize;
 
 use self::event_loop::{EventLoop, Job};
@@ -21,7 +22,8 @@ pub use self::history::{History, JobRecord, StageRecord};
 pub use self::scope::JobScope;
 pub use self::waiter::{Series, Waiter};
 use crate::accumulator::Additions;
-use crate::backend::{self, Success};
+use crate::backend::{self, Hosts, Success};
+use crate::report::{Report, Uplink};
 use crate::store::CacheKey;
 use crate::{Config, Dependency, Executors, Node, Plan, ResultTask, Shared, ship};
 
@@ -39,7 +41,7 @@ pub(crate) enum Message {
         key: CacheKey,
         additions: Additions,
     },
-    BlockEvicted(CacheKey),
+    BlockEvicted(NodeId, CacheKey),
     Unpersist(RddId),
     ShuffleDropped(ShuffleId),
     RddDropped(RddId),
@@ -47,7 +49,27 @@ pub(crate) enum Message {
     History(Sender<History>),
     /// No task can run any more.
     BackendFailed(Error),
+    /// The backend wants to be polled.
+    Wake,
     Stop,
+}
+
+impl Message {
+    pub fn of(node: NodeId, report: Report) -> Self {
+        Self::Event(match report {
+            Report::Added(executor) => Event::ExecutorAdded { executor, node, slots: 1 },
+            Report::Heartbeat(executor) => Event::Heartbeat(executor),
+            Report::Lost(executor, reason) => Event::ExecutorLost { executor, reason },
+            Report::BarrierReached { attempt, round, message } => {
+                Event::BarrierReached { attempt, round, message }
+            }
+            Report::Failed(error) => return Self::BackendFailed(error),
+            Report::BlockCached { attempt, key, additions } => {
+                return Self::BlockCached { attempt, key, additions };
+            }
+            Report::BlockEvicted(key) => return Self::BlockEvicted(node, key),
+        })
+    }
 }
 
 thread_local! {
@@ -62,6 +84,12 @@ pub(crate) struct Mailbox(Sender<Message>);
 impl Mailbox {
     pub fn send(&self, message: Message) {
         let _ = self.0.send(message);
+    }
+
+    /// For a node in this process.
+    pub fn uplink(&self, node: NodeId) -> Uplink {
+        let mailbox = self.clone();
+        Arc::new(move |report| mailbox.send(Message::of(node, report)))
     }
 
     pub fn is(&self, other: &Self) -> bool {
@@ -100,6 +128,7 @@ pub struct Driver {
     config: Config,
     scratch: Arc<Scratch>,
     mailbox: Mailbox,
+    hosts: Hosts,
     jobs_submitted: AtomicU64,
     /// Actions that are being planned, and may have no job to cancel just now.
     planning: Mutex<Vec<Weak<JobScope>>>,
@@ -108,20 +137,22 @@ pub struct Driver {
 
 impl Driver {
     /// Starts a driver.
-    pub fn start(config: Config) -> Result<Self> {
+    pub fn start(mut config: Config) -> Result<Self> {
         config.check()?;
         let (sender, messages) = crossbeam_channel::unbounded();
         let mailbox = Mailbox(sender);
         let scratch = Scratch::new(std::path::absolute(&config.tmp_dir)?);
         scratch.sweep();
-        let backend = backend::start(&config, scratch.clone(), mailbox.clone())?;
-        let event_loop = EventLoop::new(&config, backend);
+        let (hosts, most_slots) = (Hosts::default(), config.most_slots());
+        let backend = backend::start(&mut config, scratch.clone(), mailbox.clone(), hosts.clone())?;
+        let event_loop = EventLoop::new(&config, most_slots, backend);
         let thread = thread::Builder::new().name("firesteel-driver".into());
         let thread = Some(thread.spawn(move || event_loop.run(messages))?);
         Ok(Self {
             config,
             scratch,
             mailbox,
+            hosts,
             jobs_submitted: AtomicU64::new(0),
             planning: Mutex::default(),
             thread,
@@ -138,6 +169,16 @@ impl Driver {
         &self.scratch
     }
 
+    /// A folder whose files, as they are when a job is submitted, its tasks can read on any node:
+    /// see [`Task::local_copy`](crate::Task::local_copy). A task may add files to the folder
+    /// `published` in it, which then reach the driver and later tasks. Those never change.
+    pub fn shared_folder(&self) -> Result<PathBuf> {
+        let folder = self.scratch.dir()?.join(backend::SHARED);
+        let published = folder.join(backend::PUBLISHED);
+        std::fs::create_dir_all(&published).cannot("create", &published)?;
+        Ok(folder)
+    }
+
     /// Starts a job that runs `code` on `partitions` of `node`, for the action at `site`, in
     /// this thread's [`JobScope`].
     pub fn submit(
@@ -149,7 +190,7 @@ impl Driver {
     ) -> Result<Waiter> {
         node.plan(self)?;
         let id = JobId(self.jobs_submitted.fetch_add(1, Relaxed));
-        let (lineage, shuffles) = node.describe();
+        let (lineage, shuffles) = node.describe(&self.hosts);
         if self.config.executors != Executors::Threads {
             // What cannot be shipped is refused now, and not when its stage is reached.
             for stage in shuffles.iter().map(|shuffle| shuffle.code.cargo()).chain([code.cargo()]) {

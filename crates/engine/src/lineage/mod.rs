@@ -15,6 +15,7 @@ use serde::Serialize;
 
 pub use self::dependency::{Dependency, Shuffle, ShuffleRef};
 pub use self::plan::{Plan, Planned, share};
+use crate::backend::Hosts;
 use crate::driver::{Mailbox, Message};
 use crate::{Driver, JobScope};
 
@@ -197,7 +198,7 @@ impl Node {
     }
 
     /// The planned lineage as the scheduler takes it, and the shuffles in it.
-    pub(crate) fn describe(self: &Arc<Self>) -> (Vec<RddSpec>, Vec<Arc<Shuffle>>) {
+    pub(crate) fn describe(self: &Arc<Self>, hosts: &Hosts) -> (Vec<RddSpec>, Vec<Arc<Shuffle>>) {
         let mut shuffles = Vec::new();
         let mut describe = |node: &Arc<Node>| {
             let plan = node.plan.get().expect("the lineage is planned");
@@ -213,7 +214,8 @@ impl Node {
                 }
             });
             let spec = RddSpec::new(node.id, *node.partitions.get(), dependencies.collect());
-            RddSpec { cached: node.cached.load(Relaxed), barrier: plan.barrier, ..spec }
+            let (cached, preferred) = (node.cached.load(Relaxed), hosts.places(&plan.hosts));
+            RddSpec { cached, preferred, barrier: plan.barrier, ..spec }
         };
         (self.ancestors(|_| true).into_iter().map(&mut describe).collect(), shuffles)
     }

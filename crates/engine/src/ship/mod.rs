@@ -5,6 +5,7 @@
 //! come its methods and closures. Nothing here is used while tasks run on the driver's threads.
 
 mod captureless;
+mod recipient;
 mod shared;
 
 use std::any::Any;
@@ -18,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 pub use self::captureless::Captureless;
+pub(crate) use self::recipient::{Delivery, Depot, Recipient};
 pub use self::shared::{Erases, Shared};
 
 /// Data that can be sent to an executor.
@@ -35,7 +37,7 @@ pub(crate) trait Cargo: Send + Sync {
 
 pub(crate) struct Packed {
     pub parcel: Arc<Parcel>,
-    /// The shared values that the bytes refer to by id.
+
     parts: Vec<Arc<dyn Cargo>>,
 }
 
@@ -43,6 +45,8 @@ pub(crate) struct Packed {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Parcel {
     id: u64,
+    /// The ids of the shared values that the bytes refer to.
+    parts: Vec<u64>,
     unpack: usize,
     bytes: ByteBuf,
 }
@@ -84,7 +88,8 @@ pub(crate) fn build_fingerprint(binary_len: u64) -> [u64; 3] {
 fn pack(id: u64, value: &impl Serialize, unpack: Unpack) -> Result<Packed> {
     let (bytes, parts) = encode(false, &|| postcard::to_stdvec(value))?;
     let unpack = (unpack as usize).wrapping_sub(origin());
-    Ok(Packed { parcel: Arc::new(Parcel { id, unpack, bytes }), parts })
+    let parcel = Parcel { id, parts: parts.iter().map(|part| part.id()).collect(), unpack, bytes };
+    Ok(Packed { parcel: parcel.into(), parts })
 }
 
 /// Fails as packing `value` would, but needs no plan, and does not look into shared values.
@@ -127,8 +132,8 @@ pub(crate) fn manifest(
 
 /// Decodes a parcel, and keeps the value for this thread's later parcels and tasks.
 ///
-/// Its parts must have been received. It must come from the same build, which is why only the
-/// channel that a driver gave to its own child is read for parcels.
+/// Its parts must have been received. It must come from the same build, which is why parcels
+/// are read only from a parent process, and reach that only from the driver itself or through Ray.
 pub(crate) fn receive(parcel: &Parcel) {
     // SAFETY: the sender took this offset from an `Unpack` in the same binary.
     let unpack =

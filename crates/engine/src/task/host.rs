@@ -1,7 +1,6 @@
 //! What a task needs from outside its executor.
 
-use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use firesteel_base::Result;
@@ -10,11 +9,11 @@ use firesteel_shuffle::{Run, Slice};
 
 use crate::StorageLevel;
 use crate::accumulator::Additions;
-use crate::store::CacheKey;
+use crate::store::{CacheKey, Selection};
 
 /// One attempt's way to its node's store and to the driver: direct calls, or messages.
 pub(crate) trait Host {
-    fn fetch(&self, shuffle: ShuffleId, maps: u32, partitions: Range<u32>) -> Result<Vec<Slice>>;
+    fn fetch(&self, shuffle: ShuffleId, maps: u32, selection: Selection) -> Result<Vec<Slice>>;
 
     fn cached(&self, key: CacheKey) -> Result<Option<Slice>>;
 
@@ -32,4 +31,9 @@ pub(crate) trait Host {
 
     /// The attempt starts on this input, which is then named if its executor dies.
     fn entering(&self, file: &Path);
+
+    /// On a cluster, the driver's shared folder and this node's copy of it.
+    fn shared_folders(&self) -> Option<(PathBuf, PathBuf)> {
+        None
+    }
 }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use firesteel_base::{Error, ErrorKind, Result, Workspace};
 use firesteel_scheduler::{self as scheduler, RddId};
-use firesteel_shuffle::{MapOutput, Records, Run, Slice};
+use firesteel_shuffle::{KeyRange, MapOutput, Records, Run, Slice};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::host::Host;
@@ -19,7 +19,7 @@ pub(crate) use self::status::Snapshot;
 pub use self::status::Status;
 use crate::accumulator::{Additions, collect_additions};
 use crate::backend::STACK_SIZE;
-use crate::store::CacheKey;
+use crate::store::{CacheKey, Selection};
 use crate::work::StageCode;
 use crate::{Counter, Counters, ShuffleRef, StorageLevel, TaskCounters, TaskResult};
 
@@ -179,7 +179,24 @@ impl Task {
 
     /// Several partitions of every map task's output.
     pub fn fetch_range(&self, shuffle: &ShuffleRef, partitions: Range<u32>) -> Result<Vec<Slice>> {
-        self.host.fetch(shuffle.id, *shuffle.maps.get(), partitions)
+        self.host.fetch(shuffle.id, *shuffle.maps.get(), Selection::of(partitions))
+    }
+
+    /// Of the sorted runs of every map task, parts that have all of these `keys`, and maybe more.
+    pub fn fetch_keys(&self, shuffle: &ShuffleRef, keys: KeyRange) -> Result<Vec<Slice>> {
+        self.host.fetch(shuffle.id, *shuffle.maps.get(), Selection { partitions: 0..1, keys })
+    }
+
+    /// Whether other tasks may run on other machines.
+    pub fn is_on_a_cluster(&self) -> bool {
+        self.host.shared_folders().is_some()
+    }
+
+    /// Where this node has the driver's `path`. Only what lies in the driver's
+    /// [shared folder](crate::Driver::shared_folder) is anywhere else.
+    pub fn local_copy(&self, path: &Path) -> PathBuf {
+        let copy = |(theirs, ours): (_, PathBuf)| Some(ours.join(path.strip_prefix(theirs).ok()?));
+        self.host.shared_folders().and_then(copy).unwrap_or_else(|| path.into())
     }
 
     /// A partition of a persisted RDD: from the node's store, or else from `compute`.

@@ -129,9 +129,10 @@ impl<K: Data, V: Data, T: Data, O: KeyOrder<K>> Emits<T> for Reducing<K, V, T, O
     ) -> Result<()> {
         let slices = match &self.bounds {
             None => self.maps.fetch(task, partition)?,
-            Some(bounds) => (self.maps.fetch(task, 0)?.into_iter())
-                .map(|run| bounds.cut(&self.reduction.order, run, partition))
-                .collect::<Result<_>>()?,
+            Some(bounds) => {
+                let runs = self.maps.fetch(task, 0)?;
+                bounds.cut(&self.reduction.order, runs, partition, task.workspace())?
+            }
         };
         self.reduction.run(slices, task, limit.unwrap_or(u64::MAX), out)
     }

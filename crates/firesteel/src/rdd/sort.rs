@@ -107,10 +107,8 @@ impl<T: Data, P: Pipeline<Item = T>> Rdd<T, P> {
         let bounds = Planned::<RangeBounds>::default();
         let sorted =
             code((shuffle, order, bounds.clone()), |(shuffle, order, bounds), partition, task| {
-                let runs = task.fetch(shuffle, 0)?.into_iter();
-                let slices: Vec<_> = runs
-                    .map(|run| bounds.get().cut(order, run, partition))
-                    .collect::<Result<_>>()?;
+                let runs = task.fetch_keys(shuffle, bounds.get().keys(order, partition))?;
+                let slices = bounds.get().cut(order, runs, partition, task.workspace())?;
                 task.expect(slices.iter().map(Slice::size).sum());
                 let (mut merged, task) =
                     (Merger::open(order.clone(), slices, task.workspace())?, task.clone());

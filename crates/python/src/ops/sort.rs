@@ -250,7 +250,8 @@ struct Ranges {
 
 impl Op for Ranges {
     fn open(&self, _: Python, partition: u32, worker: &Rc<Worker>) -> PyResult<Cursor> {
-        let runs = worker.task.fetch(&self.shuffle, 0).in_task()?;
+        let keys = self.by_bytes.then(|| self.bounds.keys(&ByBytes, partition));
+        let runs = worker.task.fetch_keys(&self.shuffle, keys.unwrap_or_default()).in_task()?;
         if self.by_bytes {
             merge(ByBytes, runs, &self.bounds, partition, worker).in_task()
         } else {
@@ -267,8 +268,7 @@ fn merge(
     partition: u32,
     worker: &Rc<Worker>,
 ) -> Result<Cursor> {
-    let slices: Vec<_> =
-        runs.into_iter().map(|run| bounds.cut(&policy, run, partition)).collect::<Result<_>>()?;
+    let slices = bounds.cut(&policy, runs, partition, worker.task.workspace())?;
     worker.task.expect(slices.iter().map(Slice::size).sum());
     Ok(decode_values(Merger::open(policy, slices, worker.task.workspace())?, worker))
 }

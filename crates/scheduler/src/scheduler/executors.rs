@@ -43,6 +43,14 @@ impl Scheduler {
         self.lose_store(node);
     }
 
+    pub(super) fn refuse_slots(&mut self, reason: &Error) {
+        let slots = self.cluster.slots().total;
+        while let Some((&key, _)) = { self.ready().find(|(_, it)| it.gang_size().max(1) > slots) } {
+            self.abort(key, reason);
+            self.settle();
+        }
+    }
+
     pub(super) fn blame_executor(&mut self, id: ExecutorId) {
         let Some(Exclusion { failures, duration }) = self.config.exclusion else { return };
         let usable = self.cluster.slots().usable;

@@ -20,7 +20,7 @@ use crate::queue::Queue;
 use crate::shuffle::{Shuffle, Version};
 use crate::stage::{Stage, StageKey};
 use crate::timers::{Timer, Timers};
-use crate::{Action, AttemptId, Config, Event, JobId, ShuffleId, StageId, Task};
+use crate::{Action, AttemptId, Config, Demand, Event, JobId, ShuffleId, StageId, Task};
 
 /// Turns [`Event`]s into [`Action`]s. See the [crate's example](crate).
 #[derive(Default)]
@@ -74,6 +74,7 @@ impl Scheduler {
             Event::ExecutorLost { executor, reason } => self.lose_executor(executor, &reason),
             Event::Heartbeat(executor) => self.watch_executor(executor),
             Event::NodeLost { node, reason } => self.lose_node(node, &reason),
+            Event::SlotsRefused(reason) => self.refuse_slots(&reason),
             Event::BlockCached { attempt, rdd, partition } => self.cache(attempt, rdd, partition),
             Event::BlockEvicted { node, rdd, partition } => self.evict(node, rdd, partition),
             Event::CacheDropped(rdd) => _ = self.caches.remove(&rdd),
@@ -100,10 +101,11 @@ impl Scheduler {
         self.attempts.get(&attempt).map(|attempt| &attempt.task)
     }
 
-    /// How many tasks lack only a slot, which tells when to add executors.
-    pub fn waiting_tasks(&self) -> usize {
-        let ready = self.stages.values().filter(|stage| stage.awaited.is_empty());
-        ready.map(|stage| stage.backlog.len()).sum()
+    /// Tells when to add executors, and when to let some go.
+    pub fn demand(&self) -> Demand {
+        let waiting: usize = self.ready().map(|(_, stage)| stage.backlog.len()).sum();
+        let gang = self.ready().map(|(_, stage)| stage.gang_size()).max().unwrap_or(0);
+        Demand { tasks: waiting + self.attempts.len(), gang }
     }
 
     /// Whether nothing is left of any job, stage or attempt. Shuffles and caches may be.
@@ -120,6 +122,11 @@ impl Scheduler {
     /// Whether it is idle, and remembers no shuffle or cache either.
     pub fn is_empty(&self) -> bool {
         self.is_idle() && self.shuffles.is_empty() && self.caches.is_empty()
+    }
+
+    /// The stages whose inputs are complete.
+    fn ready(&self) -> impl Iterator<Item = (&StageKey, &Stage)> {
+        self.stages.iter().filter(|(_, stage)| stage.awaited.is_empty())
     }
 
     fn tick(&mut self) {

@@ -22,7 +22,7 @@ fn pools_get_their_minimum_and_then_share_by_weight() {
     assert_eq!(shares(&bench), [2, 6, 4, 0]);
     bench.add_executor(2, 0, 18);
     assert_eq!(shares(&bench), [6, 18, 6, 0]);
-    assert_eq!(bench.scheduler.waiting_tasks(), 370);
+    assert_eq!(bench.scheduler.demand().tasks, 400);
     bench.finish(&[0, 1, 2, 3]);
 }
 

@@ -9,6 +9,7 @@ use firesteel_base::{Reservation, Result, Workspace};
 
 pub use self::groups::Groups;
 use self::tree::LoserTree;
+use crate::run::gather;
 use crate::{Home, KeyPolicy, Order, Records, RunCursor, RunWriter, Slice};
 
 /// The records of many slices, in the policy's order. Ties go to the earlier slice.
@@ -23,6 +24,7 @@ impl<P: KeyPolicy> Merger<P> {
     /// If the task's memory is too small to read all slices at once, merges some to disk first.
     pub fn open(policy: P, mut slices: Vec<Slice>, workspace: &Workspace) -> Result<Self> {
         slices.retain(|slice| slice.size() > 0);
+        gather(&mut slices, workspace)?;
         if P::ORDER != Order::Arrival {
             let width = widest_merge(&slices, merge_memory(workspace));
             merge_in_passes(&mut slices, width, width, Slice::size, |some| {

@@ -1,10 +1,7 @@
 //! Reads a slice of a run.
 
-use std::fmt::Display;
-use std::fs::File;
+use std::io;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
-use std::path::Path;
 use std::sync::Arc;
 
 use firesteel_base::{Error, Pages, Result, prefetch};
@@ -41,7 +38,9 @@ impl RunCursor {
 
     pub(crate) fn with_read_size(mut unread: Slice, read_size: usize) -> Self {
         let (bytes, next, end) = match &unread.run.bytes {
-            Bytes::Disk { .. } | Bytes::Borrowed(_) => (Arc::default(), 0, 0),
+            Bytes::Disk { .. } | Bytes::Borrowed(_) | Bytes::Remote { .. } => {
+                (Arc::default(), 0, 0)
+            }
             Bytes::Memory(bytes) => {
                 let Range { start, end } = unread.span;
                 unread.span.start = end;
@@ -143,7 +142,7 @@ impl Slice {
     }
 
     /// Widens `span` to offsets at which the checksum is known.
-    fn checkable(&self, span: Range<u64>) -> Range<u64> {
+    pub(super) fn checkable(&self, span: Range<u64>) -> Range<u64> {
         let segment = self.segment();
         let start = (span.start - span.start % CHECK_INTERVAL).max(segment.start);
         let end = span.end.next_multiple_of(CHECK_INTERVAL);
@@ -152,15 +151,11 @@ impl Slice {
 
     /// Fills `bytes` from a [`checkable`](Self::checkable) span that starts at `start`.
     fn read_checked(&self, start: u64, bytes: &mut [u8]) -> Result<()> {
-        let path = self.run.path().expect("a run in memory is read in place");
-        File::open(path).and_then(|file| file.read_exact_at(bytes, start)).map_err(|error| {
-            use std::io::ErrorKind::{NotFound, UnexpectedEof};
-            match error.kind() {
-                NotFound => self.damaged(path, "it is gone"),
-                UnexpectedEof => self.damaged(path, "it is cut short"),
-                _ => self.damaged(path, error),
-            }
-        })?;
+        match &self.copied {
+            Some(copied) => copied.read_at(bytes, start),
+            None => self.run.read_at(bytes, start),
+        }
+        .map_err(|error| self.unreadable(&error))?;
 
         let (segment, end) = (self.segment(), start + bytes.len() as u64);
         let check_at = |offset| self.run.index.checks[self.run.index.check_number(offset)];
@@ -172,12 +167,21 @@ impl Slice {
         let mut checksum = crc32fast::Hasher::new_with_initial(initial);
         checksum.update(body);
         if checksum.finalize() != expected {
-            return Err(self.damaged(path, "its checksum is wrong"));
+            return Err(self.unreadable(&io::Error::other("its checksum is wrong")));
         }
         Ok(())
     }
 
-    fn damaged(&self, path: &Path, why: impl Display) -> Error {
-        Error::new(self.damage, format_args!("cannot read the scratch file {path:?}: {why}"))
+    pub(super) fn unreadable(&self, error: &io::Error) -> Error {
+        let why = match error.kind() {
+            io::ErrorKind::NotFound => "it is gone".into(),
+            io::ErrorKind::UnexpectedEof => "it is cut short".into(),
+            _ => error.to_string(),
+        };
+        let what = match &self.run.bytes {
+            Bytes::Remote { machine, .. } => format!("fetch a block from {machine}"),
+            _ => format!("read the scratch file {:?}", self.run.path().expect("it is on disk")),
+        };
+        Error::new(self.damage, format_args!("cannot {what}: {why}"))
     }
 }

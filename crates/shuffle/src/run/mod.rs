@@ -2,10 +2,13 @@
 
 mod cursor;
 mod parcel;
+mod remote;
 mod writer;
 
-use std::io::Write;
+use std::fs::File;
+use std::io::{self, Write};
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,7 +16,10 @@ use firesteel_base::{ErrorKind, Pages, PathContext, Reservation, Result, Scratch
 use serde::{Deserialize, Serialize};
 
 pub use self::cursor::RunCursor;
-pub use self::parcel::{RunParcel, SliceParcel};
+pub use self::parcel::{Outline, RunParcel, SliceParcel};
+use self::remote::Copied;
+
+pub use self::remote::{Piece, Remote, for_each_machine, gather};
 pub(crate) use self::writer::chain;
 pub use self::writer::{Home, RunWriter};
 use crate::ifile::{self, CHECKSUM_LEN, IndexEntry, TRAILER_LEN};
@@ -47,6 +53,10 @@ enum Bytes {
     },
     /// A file that another process owns.
     Borrowed(PathBuf),
+    Remote {
+        machine: Arc<dyn Remote>,
+        run: usize,
+    },
 }
 
 /// What is known of a run without reading it.
@@ -54,8 +64,9 @@ enum Bytes {
 pub(crate) struct Index {
     /// Where each segment starts, and last where the run ends.
     offsets: Vec<u64>,
-    /// From the [`CHECK_INTERVAL`] in which the first segment starts.
     checks: Vec<u32>,
+    /// The [`CHECK_INTERVAL`] that the first of `checks` belongs to.
+    first_check: u64,
     pub fences: Vec<Fence>,
     records: u64,
     largest_record: usize,
@@ -63,7 +74,7 @@ pub(crate) struct Index {
 
 impl Index {
     fn check_number(&self, offset: u64) -> usize {
-        (offset / CHECK_INTERVAL - self.offsets[0] / CHECK_INTERVAL) as usize
+        (offset / CHECK_INTERVAL - self.first_check) as usize
     }
 }
 
@@ -86,13 +97,32 @@ impl Run {
         self.index.offsets[self.index.offsets.len() - 1]
     }
 
-    /// The file, unless the run is in memory.
+    /// The file, if the run is on this machine's disk.
     pub fn path(&self) -> Option<&Path> {
         match &self.bytes {
-            Bytes::Memory(_) => None,
+            Bytes::Memory(_) | Bytes::Remote { .. } => None,
             Bytes::Disk { data, .. } => Some(data.path()),
             Bytes::Borrowed(path) => Some(path),
         }
+    }
+
+    /// Fills `bytes` from `offset` on, as they are stored, without checking them.
+    pub fn read_at(&self, bytes: &mut [u8], offset: u64) -> io::Result<()> {
+        let end = offset.checked_add(bytes.len() as u64).filter(|end| *end <= self.size());
+        let span = offset..end.ok_or(io::ErrorKind::UnexpectedEof)?;
+        match &self.bytes {
+            Bytes::Memory(all) => bytes.copy_from_slice(&all[offset as usize..span.end as usize]),
+            Bytes::Disk { data, .. } => File::open(data.path())?.read_exact_at(bytes, offset)?,
+            Bytes::Borrowed(path) => File::open(path)?.read_exact_at(bytes, offset)?,
+            Bytes::Remote { machine, run } => {
+                let mut unfilled = bytes;
+                machine.read(&[Piece { run: *run, span }], &mut unfilled)?;
+                if !unfilled.is_empty() {
+                    return Err(io::ErrorKind::UnexpectedEof.into());
+                }
+            }
+        }
+        Ok(())
     }
 
     /// The same run on disk.
@@ -109,7 +139,7 @@ impl Run {
         let partition = partition as usize;
         let span =
             self.index.offsets[partition]..self.index.offsets[partition + 1] - TRAILER_LEN as u64;
-        Slice { run: self.clone(), partition, span, damage: ErrorKind::Damaged }
+        Slice { run: self.clone(), partition, span, damage: ErrorKind::Damaged, copied: None }
     }
 
     /// Makes a run on disk a map output as Hadoop has it: `file.out` and `file.out.index`.
@@ -134,6 +164,7 @@ pub struct Slice {
     partition: usize,
     pub(crate) span: Range<u64>,
     damage: ErrorKind,
+    copied: Option<Copied>,
 }
 
 impl Slice {
@@ -146,6 +177,13 @@ impl Slice {
     #[must_use]
     pub fn on_damage(self, damage: ErrorKind) -> Self {
         Self { damage, ..self }
+    }
+
+    /// The run's fences that lie in this slice.
+    pub(crate) fn fences(&self) -> &[Fence] {
+        let all = &self.run.index.fences;
+        let before = |offset| all.partition_point(|fence| fence.offset < offset);
+        &all[before(self.span.start)..before(self.span.end)]
     }
 
     /// The memory that a cursor needs to read this slice `read_size` bytes at a time.

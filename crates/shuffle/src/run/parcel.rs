@@ -1,6 +1,7 @@
-//! Runs and slices on their way to another process of the same machine.
+//! Runs and slices on their way to another process.
 //!
-//! What is in memory travels in the parcel. Of what is on disk, only the path does.
+//! What is in memory travels in the parcel. Of what is on disk, only the path does. To another
+//! machine goes no more than an [`Outline`].
 
 use std::ffi::OsString;
 use std::ops::Range;
@@ -11,7 +12,7 @@ use firesteel_base::{ErrorKind, Pages, Result, Workspace};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use super::{Bytes, Index, Run, Slice};
+use super::{Bytes, CHECK_INTERVAL, Index, Remote, Run, Slice};
 
 #[derive(Serialize, Deserialize)]
 enum Contents {
@@ -39,7 +40,9 @@ impl RunParcel {
         let contents = match &run.bytes {
             Bytes::Memory(bytes) => Contents::Bytes(bytes[..run.size() as usize].to_vec().into()),
             Bytes::Disk { data, .. } => Contents::Path(data.disown().into()),
-            Bytes::Borrowed(_) => unreachable!("a borrowed run is reached only through its slice"),
+            Bytes::Borrowed(_) | Bytes::Remote { .. } => {
+                unreachable!("a borrowed run is reached only through its slice")
+            }
         };
         let is_map_output = matches!(run.bytes, Bytes::Disk { index: Some(_), .. });
         Self { contents, index: run.index.clone(), is_map_output }
@@ -63,37 +66,26 @@ impl RunParcel {
     }
 }
 
-/// A slice that is lent to another process.
+/// A slice that is lent to another process of this machine.
 #[derive(Serialize, Deserialize)]
 pub struct SliceParcel {
     contents: Contents,
-    /// Of a run that has only the slice's segment.
-    index: Index,
-    span: Range<u64>,
-    damage: ErrorKind,
+    outline: Outline,
 }
 
 impl SliceParcel {
     /// Lends `slice`.
     pub fn of(slice: &Slice) -> Self {
-        let (run, segment) = (&slice.run, slice.segment());
-        let (contents, shift) = match (&run.bytes, run.path()) {
-            (Bytes::Memory(bytes), _) => {
-                let bytes = bytes[segment.start as usize..segment.end as usize].to_vec();
-                (Contents::Bytes(bytes.into()), segment.start)
-            }
-            (_, path) => (Contents::Path(path.expect("the run is on disk").into()), 0),
+        let mut outline = Outline::of(slice);
+        let Bytes::Memory(bytes) = &slice.run.bytes else {
+            let path = slice.run.path().expect("the run is on disk");
+            return Self { contents: Contents::Path(path.into()), outline };
         };
-        let checks =
-            run.index.check_number(segment.start)..=run.index.check_number(segment.end - 1);
-        let index = Index {
-            offsets: vec![segment.start - shift, segment.end - shift],
-            checks: run.index.checks[checks].into(),
-            fences: run.index.fences.clone(),
-            ..run.index
-        };
-        let span = slice.span.start - shift..slice.span.end - shift;
-        Self { contents, index, span, damage: slice.damage }
+        let Range { start, end } = slice.span;
+        outline.index.fences.iter_mut().for_each(|fence| fence.offset -= start);
+        (outline.index.offsets, outline.span) = (vec![0, end - start], 0..end - start);
+        let bytes = bytes[start as usize..end as usize].to_vec();
+        Self { contents: Contents::Bytes(bytes.into()), outline }
     }
 
     /// The slice. Its file stays the lender's.
@@ -102,7 +94,43 @@ impl SliceParcel {
             Contents::Bytes(bytes) => in_memory(&bytes)?,
             Contents::Path(path) => Bytes::Borrowed(path.into()),
         };
+        Ok(self.outline.fill(bytes, workspace))
+    }
+}
+
+/// All of a slice but its bytes.
+#[derive(Serialize, Deserialize)]
+pub struct Outline {
+    /// Of a run that has one segment, with only the checks and fences that the slice needs.
+    index: Index,
+    span: Range<u64>,
+    damage: ErrorKind,
+}
+
+impl Outline {
+    /// The outline of `slice`.
+    pub fn of(slice: &Slice) -> Self {
+        let (whole, segment) = (&slice.run.index, slice.segment());
+        let read = slice.checkable(slice.span.clone());
+        let checks =
+            whole.check_number(read.start)..=whole.check_number(read.end.min(segment.end - 1));
+        let index = Index {
+            offsets: vec![segment.start, segment.end],
+            checks: whole.checks[checks].into(),
+            first_check: read.start / CHECK_INTERVAL,
+            fences: slice.fences().into(),
+            ..*whole
+        };
+        Self { index, span: slice.span.clone(), damage: slice.damage }
+    }
+
+    /// The slice, whose bytes `machine` gives when it is asked for the number `run`.
+    pub fn open(self, machine: Arc<dyn Remote>, run: usize, workspace: &Workspace) -> Slice {
+        self.fill(Bytes::Remote { machine, run }, workspace)
+    }
+
+    fn fill(self, bytes: Bytes, workspace: &Workspace) -> Slice {
         let run = Arc::new(Run::new(bytes, self.index, workspace.kept.reserve()));
-        Ok(Slice { run, partition: 0, span: self.span, damage: self.damage })
+        Slice { run, partition: 0, span: self.span, damage: self.damage, copied: None }
     }
 }

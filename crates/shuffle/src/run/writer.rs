@@ -149,6 +149,7 @@ impl RunWriter {
         let index = Index {
             offsets: self.offsets,
             checks: self.checksums.checks,
+            first_check: 0,
             fences: self.fences.into_vec(),
             records: self.records,
             largest_record: self.largest_record,

@@ -15,8 +15,9 @@ fn cut_into<M: Model>(
 ) -> Vec<Vec<Pair>> {
     let bounds = RangeBounds::choose(policy, Sample::of_runs(runs, samples), partitions).unwrap();
     let read = |partition| {
-        let cut = |run: &Slice| bounds.cut(policy, run.clone(), partition).unwrap();
-        let slices = runs.iter().map(cut).collect();
+        let keys = bounds.keys(policy, partition);
+        let near = runs.iter().map(|run| keys.narrow(run.clone())).collect();
+        let slices = bounds.cut(policy, near, partition, workspace).unwrap();
         read_all(&mut Merger::open(policy.clone(), slices, workspace).unwrap()).unwrap()
     };
     (0..partitions).map(read).collect()

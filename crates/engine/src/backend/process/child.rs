@@ -1,38 +1,56 @@
-//! The driver's side of one executor process: starts it, serves it, and says how it ended.
+//! The node's side of one executor process: starts it, serves it, and says how it ended.
 
-use std::collections::HashMap;
-use std::io::{self, BufReader};
-
+use std::io::BufReader;
 use std::os::unix::net::UnixStream;
-
 use std::path::PathBuf;
-
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, select};
-use firesteel_base::{Error, ErrorKind, OwnedDir, Result, catch, lock};
-use firesteel_scheduler::{AttemptId, Event, ExecutorId};
+use firesteel_base::{Error, ErrorKind, OwnedDir, Result, lock};
+use firesteel_scheduler::{self as scheduler, AttemptId, ExecutorId, ShuffleId};
 use firesteel_shuffle::{Slice, SliceParcel};
 use rustix::process::{Pid, Signal, kill_process_group};
 
-use super::channel::{self, Assignment, FromExecutor, Hello, Lease, OutputParcel, ToExecutor};
-use super::{Node, Process};
-use crate::backend::{Launch, Success};
-use crate::driver::Message;
-use crate::ship::{self, Cargo};
+use super::channel::{
+    self, Assignment, Found, FromExecutor, Hello, Lease, OutputParcel, ToExecutor,
+};
+use super::{Machine, Process};
+use crate::report::Report;
+use crate::ship::{Cargo, Recipient};
+use crate::store::{CacheKey, Holding, Selection, output_gone};
 use crate::task::{Snapshot, Tallies};
-use crate::work::{InTransit, StageCode};
+use crate::work::InTransit;
 
 /// How long a cancelled attempt has to stop by itself, before its process is killed.
 const CANCEL_GRACE: Duration = Duration::from_millis(200);
 
 /// What the event loop asks of a child.
 pub enum Order {
-    Launch(Launch),
+    Launch(Errand),
     Cancel(AttemptId),
     Release(AttemptId, Vec<Vec<u8>>),
+}
+
+/// An attempt to run. The node need not know what its code is.
+pub struct Errand {
+    pub task: scheduler::Task,
+    pub properties: Arc<[u8]>,
+    pub code: Arc<dyn Cargo>,
+    /// Called at the attempt's end, unless that is the executor's too.
+    pub done: Done,
+}
+
+type Done = Box<dyn FnOnce(Result<(Product, Tallies)>) + Send>;
+
+/// What an attempt made, once the node has taken it over.
+pub enum Product {
+    /// The runs are in the store.
+    Map {
+        digest: u64,
+    },
+    Result(InTransit),
 }
 
 /// The part of a child that the event loop can reach while the child's own thread is blocked.
@@ -55,12 +73,11 @@ impl Handle {
 pub struct Child {
     pub id: ExecutorId,
     pub handle: Arc<Handle>,
-    node: Arc<Node>,
+    node: Arc<Machine>,
     process: Box<dyn Process>,
     socket: UnixStream,
     incoming: Receiver<FromExecutor>,
-    /// The shared values that it holds.
-    sent: HashMap<u64, Weak<dyn Cargo>>,
+    sent: Recipient,
     running: Option<Running>,
     /// What it has not handed to the node goes when it does.
     scratch: OwnedDir,
@@ -68,7 +85,7 @@ pub struct Child {
 
 struct Running {
     attempt: AttemptId,
-    code: StageCode,
+    done: Done,
     input: Option<PathBuf>,
     kill_at: Option<Instant>,
     /// Keeps alive the files that it was lent, even if the store lets them go.
@@ -76,13 +93,13 @@ struct Running {
 }
 
 impl Child {
-    pub fn start(id: ExecutorId, node: &Arc<Node>) -> Result<Self> {
+    pub fn start(id: ExecutorId, node: &Arc<Machine>) -> Result<Self> {
         Self::spawn(id, node).map_err(|error| {
             Error::new(ErrorKind::Io, format_args!("cannot start an executor process: {error}"))
         })
     }
 
-    fn spawn(id: ExecutorId, node: &Arc<Node>) -> Result<Self> {
+    fn spawn(id: ExecutorId, node: &Arc<Machine>) -> Result<Self> {
         let scratch = OwnedDir::create(&node.store.workspace.scratch.dir()?, "executor-")?;
         let (socket, theirs) = UnixStream::pair()?;
         let process = node.launcher.launch(theirs)?;
@@ -99,7 +116,7 @@ impl Child {
             process,
             socket,
             incoming,
-            sent: HashMap::new(),
+            sent: Recipient::default(),
             running: None,
             scratch,
         };
@@ -160,96 +177,118 @@ impl Child {
         Ok(channel::send(&self.socket, &message)?)
     }
 
-    fn assign(&mut self, Launch { task, code, properties }: Launch) -> Result<Assignment> {
-        let new = ship::manifest(code.cargo(), |cargo| !self.sent.contains_key(&cargo.id()))?;
-        let mut dropped = Vec::new();
-        if !new.is_empty() {
-            dropped.extend(
-                self.sent.extract_if(|_, cargo| cargo.strong_count() == 0).map(|(id, _)| id),
-            );
-        }
-        self.sent.extend(new.iter().map(|cargo| (cargo.id(), Arc::downgrade(cargo))));
-        let parcels =
-            new.iter().map(|cargo| Ok(cargo.pack()?.parcel.clone())).collect::<Result<_>>()?;
-        let assignment = Assignment { task, properties, code: code.cargo().id(), parcels, dropped };
+    fn assign(&mut self, Errand { task, properties, code, done }: Errand) -> Result<Assignment> {
         *lock(&self.handle.status) = Snapshot::default();
         self.running = Some(Running {
             attempt: task.attempt,
-            code,
+            done,
             input: None,
             kill_at: None,
             lent: Vec::new(),
         });
-        Ok(assignment)
+        Ok(Assignment { task, properties, code: self.sent.deliver(code)? })
     }
 
     fn hear(&mut self, message: FromExecutor) -> Result<()> {
-        let Node { store, mailbox, .. } = &*self.node;
+        let Machine { store, uplink, .. } = &*self.node;
         if let FromExecutor::Heartbeat(status) = message {
             *lock(&self.handle.status) = status;
-            mailbox.send(Message::Event(Event::Heartbeat(self.id)));
+            uplink(Report::Heartbeat(self.id));
             return Ok(());
         }
         let running = self.running.as_mut().expect("only a running attempt speaks");
         let attempt = running.attempt;
-        let slices = match message {
-            FromExecutor::Fetch { shuffle, maps, partitions } => {
-                store.fetch(shuffle, maps, partitions).map(|slices| (slices, true))
-            }
-            FromExecutor::Cached(key) => {
-                store.cached(key).map(|block| (Vec::from_iter(block), true))
-            }
-            FromExecutor::Cache { key, level, run, additions } => run
-                .adopt(&store.workspace)
-                .map(|run| store.cache(attempt, key, level, run, additions))
-                .map(|(block, kept)| (vec![block], kept)),
-            FromExecutor::Heartbeat(_) => unreachable!("handled above"),
-            FromExecutor::Entering(file) => {
-                running.input = Some(file.into());
-                return Ok(());
-            }
-            FromExecutor::Barrier { round, message } => {
-                mailbox.send(Message::Event(Event::BarrierReached { attempt, round, message }));
-                return Ok(());
-            }
-            FromExecutor::Ended(outcome) => {
-                let outcome = catch(|| self.node.accept(running, outcome?));
-                self.running = None;
-                mailbox.send(Message::TaskEnded { attempt, outcome });
-                return Ok(());
-            }
+        let mut lend = |slice| {
+            let parcel = SliceParcel::of(&slice);
+            running.lent.push(slice);
+            Found::Here(parcel)
         };
-        let parcels = slices.map(|(slices, kept)| {
-            let parcels = slices.iter().map(SliceParcel::of).collect();
-            running.lent.extend(slices);
-            (parcels, kept)
-        });
-        Ok(channel::send(&self.socket, &ToExecutor::Slices(attempt, parcels))?)
+        let found =
+            match message {
+                FromExecutor::Fetch { shuffle, maps, selection } => {
+                    self.node.find_maps(shuffle, maps, &selection, lend).map(|found| (found, true))
+                }
+                FromExecutor::Cached(key) => {
+                    self.node.find_cached(key, lend).map(|block| (Vec::from_iter(block), true))
+                }
+                FromExecutor::Cache { key, level, run, additions } => run
+                    .adopt(&store.workspace)
+                    .map(|run| store.cache(attempt, key, level, run, additions))
+                    .map(|(block, kept)| (vec![lend(block)], kept)),
+                FromExecutor::Heartbeat(_) => unreachable!("handled above"),
+                FromExecutor::Entering(file) => {
+                    running.input = Some(file.into());
+                    return Ok(());
+                }
+                FromExecutor::Barrier { round, message } => {
+                    uplink(Report::BarrierReached { attempt, round, message });
+                    return Ok(());
+                }
+                FromExecutor::Ended(outcome) => {
+                    let done = self.running.take().expect("it was running").done;
+                    done(outcome.and_then(|(made, tallies)| {
+                        Ok((self.node.accept(attempt, made)?, tallies))
+                    }));
+                    return Ok(());
+                }
+            };
+        Ok(channel::send(&self.socket, &ToExecutor::Slices(attempt, found))?)
     }
 }
 
-impl Node {
-    /// Takes over what an attempt made, so that it outlives the process.
-    fn accept(
+impl Machine {
+    fn find_maps(
         &self,
-        running: &Running,
-        (output, tallies): (OutputParcel, Tallies),
-    ) -> Result<Success> {
+        shuffle: ShuffleId,
+        maps: u32,
+        selection: &Selection,
+        mut lend: impl FnMut(Slice) -> Found,
+    ) -> Result<Vec<Found>> {
+        let Some((directory, us)) = self.directory.as_ref().zip(self.lease.membership.as_ref())
+        else {
+            return Ok(self.store.fetch(shuffle, maps, selection)?.into_iter().map(lend).collect());
+        };
+        let mut found = Vec::new();
+        for (map, location) in (0..).zip(&*directory.maps(shuffle, maps)?) {
+            let (address, attempt) = location.ok_or_else(|| output_gone(shuffle, map))?;
+            let holding = Holding::MapOutput { shuffle, map, attempt };
+            if address == us.address {
+                found.extend(
+                    self.store.select(holding, selection)?.into_iter().map(|it| lend(it.1)),
+                );
+            } else {
+                found.push(Found::There(address, holding));
+            }
+        }
+        Ok(found)
+    }
+
+    fn find_cached(
+        &self,
+        key: CacheKey,
+        lend: impl FnOnce(Slice) -> Found,
+    ) -> Result<Option<Found>> {
+        Ok(match (self.store.cached(key)?, &self.directory) {
+            (None, Some(directory)) => {
+                directory.cached(key)?.map(|address| Found::There(address, Holding::Cached(key)))
+            }
+            (block, _) => block.map(lend),
+        })
+    }
+
+    /// Takes over what an attempt made, so that it outlives the process.
+    fn accept(&self, attempt: AttemptId, output: OutputParcel) -> Result<Product> {
         let workspace = &self.store.workspace;
-        let result = match output {
+        Ok(match output {
             OutputParcel::Map { runs, digest } => {
                 let runs =
                     runs.into_iter().map(|run| run.adopt(workspace)).collect::<Result<_>>()?;
-                self.store.offer(running.attempt, runs);
-                return Ok(Success { result: None, digest: Some(digest), tallies });
+                self.store.offer(attempt, runs);
+                Product::Map { digest }
             }
-            OutputParcel::Bytes(bytes) => InTransit::Bytes(bytes.into_vec()),
-            OutputParcel::Run(run) => InTransit::Run(run.adopt(workspace)?),
-        };
-        let StageCode::Result(code) = &running.code else {
-            unreachable!("only result tasks give results")
-        };
-        Ok(Success { result: Some(code.receive(result)?), digest: None, tallies })
+            OutputParcel::Bytes(bytes) => Product::Result(InTransit::Bytes(bytes.into_vec())),
+            OutputParcel::Run(run) => Product::Result(InTransit::Run(run.adopt(workspace)?)),
+        })
     }
 }
 

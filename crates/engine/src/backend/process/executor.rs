@@ -1,11 +1,8 @@
 //! The child's side: runs one attempt at a time, and ends when its driver does.
 
-use std::fs::File;
 use std::io::{self, BufReader};
-use std::ops::Range;
-use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
@@ -13,15 +10,17 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, Sender};
 use firesteel_base::{CancelFlag, Error, Pool, Result, Scratch, Workspace, catch, lock};
 use firesteel_scheduler::{AttemptId, ShuffleId, TaskKind};
-use firesteel_shuffle::{Run, RunParcel, Slice};
+use firesteel_shuffle::{Run, RunParcel, Slice, gather};
 
 use super::channel::{
-    self, Assignment, EXECUTOR_VARIABLE, FromExecutor, Hello, Lease, OutputParcel, ToExecutor,
+    self, AS_NODE, Assignment, EXECUTOR_VARIABLE, Found, FromExecutor, Hello, Lease, OutputParcel,
+    ToExecutor,
 };
 use crate::accumulator::Additions;
-use crate::backend::{STACK_SIZE, node_workspace};
-use crate::store::CacheKey;
+use crate::backend::{STACK_SIZE, node_workspace, serve_node};
+use crate::store::{CacheKey, Selection};
 use crate::task::{Host, Output, Tallies};
+use crate::transfer::Client;
 use crate::work::{InTransit, StageCode};
 use crate::{Status, StorageLevel, Task, ship};
 
@@ -35,15 +34,15 @@ const HEARTBEAT: Duration = Duration::from_millis(100);
 pub(super) static BEFORE_MAIN: extern "C" fn() = serve_if_asked;
 
 extern "C" fn serve_if_asked() {
-    if std::env::var_os(EXECUTOR_VARIABLE).is_none() {
-        return;
-    }
+    let Some(role) = std::env::var_os(EXECUTOR_VARIABLE) else { return };
     // SAFETY: before `main` there is no other thread. Rust's own start-up would ignore SIGPIPE too.
     unsafe {
         std::env::remove_var(EXECUTOR_VARIABLE);
         libc::signal(libc::SIGPIPE, libc::SIG_IGN);
     }
     let thread = thread::Builder::new().name("firesteel-task".into()).stack_size(STACK_SIZE);
+    let serve =
+        move || if role == AS_NODE { serve_node(Arc::new(super::ThisProgram)) } else { serve() };
     if let Ok(Err(error)) | Err(error) =
         thread.spawn(serve).map(|thread| thread.join().unwrap_or(Ok(())))
     {
@@ -56,6 +55,8 @@ struct Executor {
     socket: Mutex<UnixStream>,
     lease: Lease,
     workspace: Workspace,
+    /// On a cluster.
+    client: Option<Client>,
     answers: Receiver<ToExecutor>,
     status: Mutex<Status>,
 }
@@ -63,9 +64,7 @@ struct Executor {
 /// Makes this process an executor of the driver on its standard input. Tasks run on this thread.
 /// When the driver is gone, the process kills its own group.
 pub fn serve() -> io::Result<()> {
-    // The channel came as standard input, which the user's code must not get.
-    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    let socket = channel::from_standard_input()?;
     let mut incoming = BufReader::new(socket.try_clone()?);
     channel::send(&socket, &Hello::of_this_build()?)?;
     let lease: Lease = channel::receive(&mut incoming)?;
@@ -75,6 +74,10 @@ pub fn serve() -> io::Result<()> {
     let workspace = node_workspace(lease.kept_memory, Scratch::new(lease.scratch.clone().into()));
     let executor = Arc::new(Executor {
         socket: socket.into(),
+        client: lease
+            .membership
+            .clone()
+            .map(|it| Client::new(it.secret, it.timeout, lease.copy_memory)),
         lease,
         workspace,
         answers,
@@ -130,9 +133,8 @@ impl Executor {
         assignment: Assignment,
         cancel: CancelFlag,
     ) -> Result<(OutputParcel, Tallies)> {
-        let Assignment { task, properties, code, parcels, dropped } = assignment;
-        dropped.into_iter().for_each(ship::forget);
-        parcels.into_iter().for_each(|parcel| ship::receive(&parcel));
+        let Assignment { task, properties, code } = assignment;
+        let code = code.unpack();
         let code = match task.kind {
             TaskKind::Map(_) => ship::received(code).map(StageCode::Map),
             TaskKind::Result => ship::received(code).map(StageCode::Result),
@@ -168,7 +170,7 @@ impl Executor {
     }
 }
 
-/// The driver's process, as one attempt sees it.
+/// The node's process, as one attempt sees it.
 struct Parent {
     executor: Arc<Executor>,
     attempt: AttemptId,
@@ -191,23 +193,47 @@ impl Parent {
         Err(Error::cancelled())
     }
 
-    fn ask_for_slices(&self, request: &FromExecutor) -> Result<(Vec<Slice>, bool)> {
-        let ToExecutor::Slices(_, slices) = self.ask(request)? else {
+    fn ask_for_slices(
+        &self,
+        request: &FromExecutor,
+        selection: &Selection,
+    ) -> Result<(Vec<Slice>, bool)> {
+        let ToExecutor::Slices(_, found) = self.ask(request)? else {
             unreachable!("the store answers with slices")
         };
-        let (slices, kept) = slices?;
-        let slices = slices.into_iter().map(|slice| slice.open(&self.workspace));
-        Ok((slices.collect::<Result<_>>()?, kept))
+        let (found, kept) = found?;
+        let elsewhere = Vec::from_iter(found.iter().filter_map(|found| match *found {
+            Found::Here(_) => None,
+            Found::There(address, holding) => Some((address, holding)),
+        }));
+        let select = |client: &Client| client.select(&elsewhere, selection, &self.workspace);
+        let mut remote =
+            self.executor.client.as_ref().map(select).transpose()?.into_iter().flatten();
+        let mut slices = Vec::with_capacity(found.len());
+        for found in found {
+            match found {
+                Found::Here(slice) => slices.push(slice.open(&self.workspace)?),
+                Found::There(..) => slices.extend(remote.next().expect("each was asked for")),
+            }
+        }
+        Ok((slices, kept))
+    }
+
+    fn ask_for_block(&self, request: &FromExecutor) -> Result<(Option<Slice>, bool)> {
+        let (mut block, kept) = self.ask_for_slices(request, &Selection::of(0..1))?;
+        gather(&mut block, &self.workspace)?;
+        Ok((block.pop(), kept))
     }
 }
 
 impl Host for Parent {
-    fn fetch(&self, shuffle: ShuffleId, maps: u32, partitions: Range<u32>) -> Result<Vec<Slice>> {
-        Ok(self.ask_for_slices(&FromExecutor::Fetch { shuffle, maps, partitions })?.0)
+    fn fetch(&self, shuffle: ShuffleId, maps: u32, selection: Selection) -> Result<Vec<Slice>> {
+        let request = FromExecutor::Fetch { shuffle, maps, selection: selection.clone() };
+        Ok(self.ask_for_slices(&request, &selection)?.0)
     }
 
     fn cached(&self, key: CacheKey) -> Result<Option<Slice>> {
-        Ok(self.ask_for_slices(&FromExecutor::Cached(key))?.0.pop())
+        Ok(self.ask_for_block(&FromExecutor::Cached(key))?.0)
     }
 
     fn cache(
@@ -220,9 +246,9 @@ impl Host for Parent {
         // A large block reaches the node as a file however much memory there is, and is kept so.
         let level = if run.path().is_some() { StorageLevel::DiskOnly } else { level };
         let run = RunParcel::of(&run);
-        let (mut slices, kept) =
-            self.ask_for_slices(&FromExecutor::Cache { key, level, run, additions })?;
-        Ok((slices.remove(0), kept))
+        let (block, kept) =
+            self.ask_for_block(&FromExecutor::Cache { key, level, run, additions })?;
+        Ok((block.expect("the store gives the block back"), kept))
     }
 
     fn barrier(&self, round: u32, message: Option<Vec<u8>>) -> Result<Vec<Vec<u8>>> {
@@ -236,5 +262,10 @@ impl Host for Parent {
 
     fn entering(&self, file: &Path) {
         self.executor.send(&FromExecutor::Entering(file.into()));
+    }
+
+    fn shared_folders(&self) -> Option<(PathBuf, PathBuf)> {
+        let (theirs, ours) = &self.executor.lease.membership.as_ref()?.shared_folders;
+        Some((theirs.into(), ours.into()))
     }
 }

@@ -1,10 +1,12 @@
 //! How an executor process comes to be.
 
+use std::collections::HashMap;
 use std::fmt::Debug;
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus};
 
 use super::channel::EXECUTOR_VARIABLE;
@@ -16,6 +18,23 @@ pub trait Launcher: Debug + Send + Sync {
     /// calls [`serve`](crate::serve) from the same build. In a group of its own, Ctrl-C does not
     /// reach it: the driver decides what stops.
     fn launch(&self, channel: UnixStream) -> io::Result<Box<dyn Process>>;
+
+    /// The Python that has loaded the engine, if one has. The nodes of a cluster then run their own
+    /// copy of the package. Otherwise they are sent this program.
+    fn interpreter(&self) -> io::Result<Option<Interpreter>> {
+        Ok(None)
+    }
+}
+
+/// A Python with the `firesteel` package.
+#[derive(Debug)]
+pub struct Interpreter {
+    /// Its program.
+    pub executable: PathBuf,
+    /// Tells its version and the package's build from all others, in words.
+    pub identity: String,
+    /// Variables that tasks are to have.
+    pub environment: HashMap<String, String>,
 }
 
 /// A process whose id stays its own until it is waited for.

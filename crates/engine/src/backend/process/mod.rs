@@ -1,166 +1,102 @@
 //! The backend that runs each task in a child process of the same binary.
 //!
-//! The node's store stays in the driver's process. Executors hand it their runs, and borrow slices
-//! from it: small ones by value, and others as files. So killing an executor loses one attempt.
+//! The node's store stays in the parent. Executors hand it their runs, and borrow slices from it:
+//! small ones by value, and others as files. So killing an executor loses one attempt.
 
-mod channel;
+pub(super) mod channel;
 mod child;
 mod executor;
 mod launcher;
+mod machine;
 
-use std::collections::HashMap;
 use std::io;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
-use std::thread::{self, JoinHandle};
-use std::time::Duration;
 
-use crossbeam_channel::{Receiver, Sender};
-use firesteel_base::{Result, Scratch, lock};
-use firesteel_scheduler::{self as scheduler, AttemptId, Event, ExecutorId};
+use firesteel_base::{Result, Scratch, catch};
+use firesteel_scheduler::{self as scheduler, AttemptId, ExecutorId};
 
-use self::channel::Lease;
-use self::child::{Child, Handle, Order};
+pub(super) use self::child::{Errand, Order, Product};
 pub use self::executor::serve;
 pub(crate) use self::launcher::ThisProgram;
-pub use self::launcher::{Launcher, Process};
-use super::{Backend, Launch, THIS_NODE, node_workspace};
+pub use self::launcher::{Interpreter, Launcher, Process};
+pub(super) use self::machine::{Allowance, Machine};
+use super::{Backend, Launch, THIS_NODE};
 use crate::Config;
 use crate::driver::{Mailbox, Message};
-use crate::store::{NodeStore, StoreUpdate};
+use crate::store::StoreUpdate;
 use crate::task::Snapshot;
 
-/// Runs up to this size are copied between processes. Larger ones go through the page cache.
-const LARGEST_COPIED_RUN: usize = 1 << 20;
-/// A new process may be killed as it starts, like any other. One that never starts ends all jobs.
-const TRIES_TO_START: u32 = 8;
-
 /// On Linux this is the running program even if its file has been replaced.
-fn this_binary() -> io::Result<PathBuf> {
+pub(super) fn this_binary() -> io::Result<PathBuf> {
     if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }
 
 pub(super) struct Processes {
-    node: Arc<Node>,
-    supervisors: Vec<JoinHandle<()>>,
-}
-
-/// What all executors of this machine share.
-struct Node {
-    store: Arc<NodeStore>,
+    machine: Arc<Machine>,
     mailbox: Mailbox,
-    launcher: Arc<dyn Launcher>,
-    lease: Lease,
-    start_timeout: Duration,
-    started: AtomicU32,
-    /// `None` once the backend is stopping.
-    children: Mutex<Option<HashMap<ExecutorId, Link>>>,
-}
-
-struct Link {
-    orders: Sender<Order>,
-    handle: Arc<Handle>,
 }
 
 impl Processes {
     pub fn start(config: &Config, scratch: Arc<Scratch>, mailbox: Mailbox) -> Result<Self> {
-        // A reference keeps the hook in the binary, whatever the linker discards.
-        std::hint::black_box(&executor::BEFORE_MAIN);
-        // Every executor may hold a copy of what the store has in memory.
-        let kept = config.kept_memory() / (2 * config.slots() as usize + 1);
-        let node = Arc::new(Node {
-            store: NodeStore::new(node_workspace(kept, scratch), mailbox.clone()),
-            mailbox,
-            launcher: config.launcher.clone(),
-            lease: Lease {
-                working_memory: config.task_memory(),
-                kept_memory: kept.min(LARGEST_COPIED_RUN),
-                max_record: config.max_record,
-                scratch: Default::default(),
-            },
-            start_timeout: config.executor_timeout,
-            started: AtomicU32::new(0),
-            children: Mutex::new(Some(HashMap::new())),
-        });
-        let mut backend = Self { node, supervisors: Vec::new() };
+        let (allowance, launcher) = (Allowance::of(config), config.launcher.clone());
+        let machine = Machine::new(&allowance, launcher, scratch, mailbox.uplink(THIS_NODE), None);
+        let (backend, started) = (Self { machine, mailbox }, Arc::new(AtomicU32::new(0)));
         for _ in 0..config.slots() {
-            let (node, first) = (backend.node.clone(), backend.node.add_child()?);
-            backend.supervisors.push(thread::Builder::new().spawn(move || node.supervise(first))?);
+            let started = started.clone();
+            let ids = std::iter::repeat_with(move || ExecutorId(started.fetch_add(1, Relaxed)));
+            backend.machine.fill_slot(ids)?;
         }
         Ok(backend)
     }
-
-    fn link<T>(&self, executor: ExecutorId, work: impl FnOnce(&Link) -> T) -> Option<T> {
-        lock(&self.node.children).as_ref()?.get(&executor).map(work)
-    }
-
-    /// An order for an executor that has died is void: its loss is on the way to the scheduler.
-    fn order(&self, executor: ExecutorId, order: Order) {
-        self.link(executor, |link| link.orders.send(order).ok());
-    }
 }
 
-impl Node {
-    fn add_child(self: &Arc<Self>) -> Result<(Child, Receiver<Order>)> {
-        let start = || Child::start(ExecutorId(self.started.fetch_add(1, Relaxed)), self);
-        let child = (1..TRIES_TO_START).fold(start(), |child, _| child.or_else(|_| start()))?;
-        let (orders, received) = crossbeam_channel::unbounded();
-        if let Some(children) = &mut *lock(&self.children) {
-            children.insert(child.id, Link { orders, handle: child.handle.clone() });
-        }
-        let added = Event::ExecutorAdded { executor: child.id, node: THIS_NODE, slots: 1 };
-        self.mailbox.send(Message::Event(added));
-        Ok((child, received))
-    }
-
-    /// Keeps one slot filled with a live process.
-    fn supervise(self: Arc<Self>, (mut child, mut orders): (Child, Receiver<Order>)) {
-        loop {
-            let executor = child.id;
-            let reason = child.serve(&orders);
-            if lock(&self.children).as_mut().map(|children| children.remove(&executor)).is_none() {
-                return;
-            }
-            self.mailbox.send(Message::Event(Event::ExecutorLost { executor, reason }));
-            match self.add_child() {
-                Ok(next) => (child, orders) = next,
-                Err(error) => return self.mailbox.send(Message::BackendFailed(error)),
-            }
+impl Allowance {
+    pub fn of(config: &Config) -> Self {
+        Self {
+            task_memory: config.task_memory(),
+            kept_memory: config.kept_memory() / (2 * config.slots() as usize + 1),
+            max_record: config.max_record,
+            start_timeout: config.executor_timeout,
         }
     }
 }
 
 impl Backend for Processes {
-    fn launch(&mut self, launch: Launch) {
-        self.order(launch.task.executor, Order::Launch(launch));
+    fn launch(&mut self, Launch { task, code, properties }: Launch) {
+        let (cargo, mailbox) = (code.cargo(), self.mailbox.clone());
+        let done = Box::new(move |made: Result<_>| {
+            let outcome = catch(|| code.success(made?));
+            mailbox.send(Message::TaskEnded { attempt: task.attempt, outcome });
+        });
+        let errand = Errand { task, properties, code: cargo, done };
+        self.machine.order(task.executor, Order::Launch(errand));
     }
 
     fn kill(&mut self, executor: ExecutorId, attempt: AttemptId) {
-        self.order(executor, Order::Cancel(attempt));
+        self.machine.order(executor, Order::Cancel(attempt));
     }
 
     fn kill_executor(&mut self, executor: ExecutorId) {
-        self.link(executor, |link| link.handle.kill());
+        self.machine.kill(executor);
     }
 
     fn release(&mut self, task: &scheduler::Task, messages: Vec<Vec<u8>>) {
-        self.order(task.executor, Order::Release(task.attempt, messages));
+        self.machine.order(task.executor, Order::Release(task.attempt, messages));
     }
 
     fn update_stores(&mut self, update: StoreUpdate) {
-        self.node.store.update(update);
+        self.machine.store.update(update);
     }
 
     fn status(&self, task: &scheduler::Task) -> Snapshot {
-        self.link(task.executor, |link| lock(&link.handle.status).clone()).unwrap_or_default()
+        self.machine.status(task.executor)
     }
 }
 
 impl Drop for Processes {
     fn drop(&mut self) {
-        let children = lock(&self.node.children).take();
-        children.into_iter().flatten().for_each(|(_, link)| link.handle.kill());
-        self.supervisors.drain(..).for_each(|supervisor| drop(supervisor.join()));
+        self.machine.stop();
     }
 }
