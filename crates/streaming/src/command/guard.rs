@@ -42,6 +42,15 @@ impl Group {
     /// Whether a member is computing or waiting for the disk, as far as the system tells.
     pub fn is_busy(&self) -> bool {
         let group = self.id().to_string();
+        // Slim Linux systems have no `ps`, and others have no `/proc`.
+        if !cfg!(target_os = "linux") {
+            let table =
+                Command::new("/bin/ps").args(["-A", "-o", "pgid=", "-o", "state="]).output();
+            return String::from_utf8_lossy(&table.map_or(Vec::new(), |table| table.stdout))
+                .lines()
+                .filter_map(|line| line.trim().split_once(' '))
+                .any(|(its_group, state)| its_group == group && state.contains(['R', 'D', 'U']));
+        }
         fs::read_dir("/proc").into_iter().flatten().flatten().any(|process| {
             let status = fs::read_to_string(process.path().join("stat")).unwrap_or_default();
             let fields: Vec<_> = status.rsplit(") ").next().unwrap_or("").split(' ').collect();

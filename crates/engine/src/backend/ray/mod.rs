@@ -215,7 +215,9 @@ impl Backend for Ray {
         let delivery = match member.sent.deliver(code.cargo()) {
             Ok(delivery) => delivery,
             Err(error) => {
-                return self.messages.push_back(Message::TaskEnded { attempt, outcome: Err(error) });
+                return self
+                    .messages
+                    .push_back(Message::TaskEnded { attempt, outcome: Err(error) });
             }
         };
         slot.idle_since = None;
