@@ -57,6 +57,9 @@ function place(html) {
   const isNewPath = shown.route?.split("?")[0] !== location.hash.split("?")[0];
   root.innerHTML = html;
   if (isNewPath) {
+    // A long graph opens at the stage that matters most.
+    const stage = root.querySelector(".node.running, .node.failed") ?? root.querySelector("a.node");
+    stage?.scrollIntoView({ block: "nearest", inline: "center" });
     scrollTo(0, 0);
   } else {
     const states = new Map(kept);

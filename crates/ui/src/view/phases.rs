@@ -3,7 +3,7 @@
 use firesteel_events::{Finding, Micros, Phases};
 use maud::{Markup, html};
 
-use super::parts::{card, finding, percent, sum, time};
+use super::parts::{card, finding, percent, time};
 use crate::chart::{self, Kind};
 
 /// In about the order in which a record meets them.
@@ -41,11 +41,10 @@ pub fn lines(parts: &[(Kind, Micros)]) -> String {
     taken.map(|(kind, part)| format!("\n{}: {}", kind.name, time(*part))).collect()
 }
 
-/// The colours of the kinds that took time, with their shares.
-pub fn legend(parts: &[(Kind, Micros)]) -> Markup {
-    let total = sum(parts.iter().map(|&(_, part)| part));
+/// The colours of the kinds that took time, each with a remark on its time.
+pub fn legend(parts: &[(Kind, Micros)], remark: impl Fn(Micros) -> String) -> Markup {
     let taken = parts.iter().filter(|(_, part)| *part > 0);
-    chart::legend(taken.map(|&(kind, part)| (kind, percent(part, total))))
+    chart::legend(taken.map(|&(kind, part)| (kind, remark(part))))
 }
 
 pub fn bar(phases: &Phases) -> Markup {
@@ -71,7 +70,7 @@ pub fn why_slow<'m>(
         @if most > 0 {
             p { "Finished tasks worked for " (time(phases.total())) " in all. The largest share, " (percent(most, phases.total())) ", went into " b { (meaning) } "." }
             (bar(phases))
-            (legend(&parts(phases)))
+            (legend(&parts(phases), |part| percent(part, phases.total())))
         }
         (more)
     };

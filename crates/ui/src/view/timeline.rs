@@ -132,7 +132,7 @@ pub fn of<'m>(
         }
     };
     let parts = Task::sum(rows.iter().flat_map(|lane| &lane.bars));
-    card("Timeline", remark, html! { (lanes(view.width(), span, &rows)) (phases::legend(&parts)) })
+    card("Timeline", remark, html! { (lanes(view.width(), span, &rows)) (phases::legend(&parts, time)) })
 }
 
 /// What an executor has done.
