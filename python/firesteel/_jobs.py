@@ -38,10 +38,12 @@ def scope(self: SparkContext, counted: bool = True) -> Iterator[_native.Scope]:
     )
     name = properties.get("spark.scheduler.pool", "") if self._pools is not None else ""
     pool = (name, *(self._pools or {}).get(name, (1, 0)))
-    tags = list(getJobTags(self))
+    tags, description = list(getJobTags(self)), properties.get("spark.job.description")
+    for key, value in self._hadoop.items():
+        self._engine.conceal(str(key), str(value))
     try:
         yield self._engine.scope(
-            pickle.dumps(settings), properties.get(_GROUP), tags, pool, counted
+            pickle.dumps(settings), properties.get(_GROUP), tags, pool, counted, description
         )
     except PythonException as error:
         if self._has_had_session:

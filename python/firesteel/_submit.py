@@ -18,6 +18,7 @@ _AS_SETTINGS = {
     "--archives": ("spark.archives", "archives to unpack for SparkFiles.get"),
     "--memory": ("spark.firesteel.memory", "the budget [default: half of the machine's]"),
     "--tmp-dir": ("spark.local.dir", "where data goes that does not fit the budget"),
+    "--event-log": ("spark.eventLog.dir", "a folder to write the application's events to"),
     "--driver-memory": ("spark.driver.memory", argparse.SUPPRESS),
 }
 _WITHOUT_EFFECT = (
@@ -26,13 +27,21 @@ _WITHOUT_EFFECT = (
     "--num-executors --packages --principal --proxy-user --queue --repositories "
     "--total-executor-cores"
 )
+_EPILOG = """\
+Options that size a JVM or a cluster, such as --driver-memory, have no effect.
+
+examples:
+  firesteel submit app.py input.txt counts
+  firesteel submit --master 'local[4]' --memory 2G --event-log logs app.py
+  firesteel submit --explain app.py"""
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="firesteel submit",
         description="Runs a PySpark RDD program without a JVM.",
-        epilog="Options that size a JVM or a cluster, such as --driver-memory, have no effect.",
+        epilog=_EPILOG,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
     for option, (setting, description) in _AS_SETTINGS.items():
@@ -40,10 +49,22 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--threads", type=int, metavar="N", help="the same as --master local[N]")
     parser.add_argument("--conf", "-c", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--properties-file", type=Path, metavar="FILE", help="lines of KEY VALUE")
+    parser.add_argument("--quiet", "-q", action="store_true", help="no progress and no findings")
+    # As an optional value, the format would take the program's name.
+    explain = "print the first action's stages and stop; also --explain=graphviz or =mermaid"
+    parser.add_argument("--explain", action="store_const", const="text", help=explain)
+    for form in ("text", "graphviz", "mermaid"):
+        parser.add_argument(
+            f"--explain={form}",
+            dest="explain",
+            action="store_const",
+            const=form,
+            help=argparse.SUPPRESS,
+        )
     parser.add_argument("--version", action="version", version=f"PySpark API {SPARK_VERSION}")
     for option in (*_WITHOUT_EFFECT.split(), "--class"):
         parser.add_argument(option, help=argparse.SUPPRESS)
-    for flag in ("--verbose", "-v", "--quiet", "--supervise", "--load-spark-defaults"):
+    for flag in ("--verbose", "-v", "--supervise", "--load-spark-defaults"):
         parser.add_argument(flag, action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("program", nargs=argparse.PARSER, metavar="app.py [argument]")
     return parser
@@ -62,6 +83,12 @@ def _settings(options: argparse.Namespace) -> dict[str, str]:
     if options.threads is not None:
         settings["spark.master"] = f"local[{options.threads}]"
     settings.update({k: v for k, v in vars(options).items() if k.startswith("spark.") and v})
+    if vars(options)["spark.eventLog.dir"]:
+        settings["spark.eventLog.enabled"] = "true"
+    if options.quiet:
+        settings["spark.ui.showConsoleProgress"] = "false"
+    if options.explain:
+        settings["spark.firesteel.explain"] = options.explain
     settings.setdefault("spark.app.name", Path(options.program[0]).name)
     return settings
 

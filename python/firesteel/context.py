@@ -14,6 +14,7 @@ from typing import Any, ClassVar, NoReturn, TypeVar
 from firesteel import (
     _hadoop,
     _jobs,
+    _monitoring,
     _native,
     _scratch,
     _sources,
@@ -109,6 +110,7 @@ class SparkContext:
             "worker_memory": size("spark.python.worker.memory", "m"),
             "max_record": size("spark.firesteel.maxRecord", ""),
             "tmp_dir": next(iter(settings.listed(self._conf, "spark.local.dir")), None),
+            "monitoring": _monitoring.settings(self._conf),
             "speculation": self._conf.get("spark.speculation", "").lower() == "true",
         }
         with self._lock:
@@ -191,6 +193,10 @@ class SparkContext:
     cancelJobGroup = _jobs.cancelJobGroup
     cancelJobsWithTag = _jobs.cancelJobsWithTag
     cancelAllJobs = _jobs.cancelAllJobs
+
+    addListener = _monitoring.addListener
+    flushEvents = _monitoring.flushEvents
+    findings = _monitoring.findings
 
     def statusTracker(self) -> StatusTracker:
         return StatusTracker(self._engine)

@@ -1,9 +1,12 @@
 //! The command line, and the settings that it gives.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
-use firesteel::{Config, Error, Result, parse_size};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, ValueHint};
+use clap_complete::Shell;
+use firesteel::{Config, Error, PlanFormat, Result, parse_size};
 use firesteel_ui::Address;
 
 const SMALLEST_BUDGET: usize = 64 << 10;
@@ -12,7 +15,48 @@ const EXAMPLES: &str = "\
 Examples:
   firesteel wordcount books/ -o counts
   firesteel sort 'logs/*.gz' --memory 256M -o sorted
-  zcat access.log.gz | firesteel grep ' 50[0-9] ' -";
+  zcat access.log.gz | firesteel grep ' 50[0-9] ' -
+  firesteel sort big.txt -o sorted --event-log logs";
+
+/// The examples that end each command's help.
+const EXAMPLES_OF: [(&str, &[&str]); 8] = [
+    ("wordcount", &["books/ -o counts", "'logs/*.gz' | sort -k2 -n | tail", "books/ --explain"]),
+    ("sort", &["names.txt", "'logs/*.gz' --memory 256M --tmp-dir /mnt/disk -o sorted"]),
+    ("grep", &["-i 'timed? ?out' logs/", "-v '^#' settings/ -o stripped"]),
+    ("pi", &["1000000000 --threads 4"]),
+    ("teragen", &["10000000 rows"]),
+    ("terasort", &["rows sorted"]),
+    ("teravalidate", &["sorted"]),
+    ("inspect", &["counts/part-00000"]),
+];
+
+const COMPLETIONS: &str = "\
+Examples:
+  firesteel completions bash > ~/.local/share/bash-completion/completions/firesteel
+  firesteel completions zsh > ~/.zfunc/_firesteel
+  firesteel completions fish > ~/.config/fish/completions/firesteel.fish";
+
+fn with_examples(command: clap::Command) -> clap::Command {
+    let Some((name, examples)) = EXAMPLES_OF.iter().find(|(name, _)| *name == command.get_name())
+    else {
+        return command;
+    };
+    let lines = examples.iter().map(|example| format!("\n  firesteel {name} {example}"));
+    command.after_help(format!("Examples:{}", String::from_iter(lines)))
+}
+
+/// Reads a command line, or exits with its help or its fault.
+pub fn parse(words: &[OsString]) -> Args {
+    let matches = Args::command().mut_subcommands(with_examples).get_matches_from(words);
+    Args::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+}
+
+/// The script that has `shell` complete the command's words.
+pub fn completions(shell: Shell) -> Vec<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Args::command(), "firesteel", &mut script);
+    script
+}
 
 /// Runs MapReduce and RDD jobs without a JVM.
 #[derive(Parser)]
@@ -36,7 +80,7 @@ pub enum Command {
     #[command(disable_help_flag = true)]
     Submit {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
-        arguments: Vec<std::ffi::OsString>,
+        arguments: Vec<OsString>,
     },
     /// Estimate pi from random points
     Pi {
@@ -56,6 +100,12 @@ pub enum Command {
     Teravalidate(crate::tera::Validate),
     /// Print the records of a SequenceFile or a map output
     Inspect(crate::inspect::Inspect),
+    /// Print a script with which a shell completes this command
+    #[command(after_help = COMPLETIONS)]
+    Completions {
+        /// The shell
+        shell: Shell,
+    },
 }
 
 #[derive(clap::Args)]
@@ -64,7 +114,7 @@ pub struct Files {
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// Write part files to this new folder, rather than print
-    #[arg(short, long, value_name = "DIR")]
+    #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub output: Option<PathBuf>,
 }
 
@@ -92,7 +142,7 @@ pub struct Settings {
     #[arg(long, global = true, value_name = "SIZE", value_parser = parse_budget)]
     memory: Option<usize>,
     /// Where data goes that does not fit the budget [default: $TMPDIR or /tmp]
-    #[arg(long, global = true, value_name = "DIR")]
+    #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
     tmp_dir: Option<PathBuf>,
     /// `local[N]` for N threads, `local[N,F]` for F attempts at each task, or `processes[N]`
     #[arg(long, global = true)]
@@ -103,7 +153,14 @@ pub struct Settings {
     /// Serve the web page, on PORT, HOST or HOST:PORT [default: 127.0.0.1:4040]
     #[arg(long, global = true, value_name = "ADDRESS", num_args = 0..=1, require_equals = true)]
     ui: Option<Option<Address>>,
-    /// Show no progress
+    /// Write the job's events to a new file in this folder, for `firesteel history`
+    #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    event_log: Option<PathBuf>,
+    /// Print the job's stages, and run nothing
+    #[arg(long, global = true, value_name = "FORMAT", value_parser = plan_format())]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "text")]
+    explain: Option<PlanFormat>,
+    /// Show no progress and no findings
     #[arg(short, long, global = true)]
     pub quiet: bool,
 }
@@ -121,8 +178,15 @@ impl Settings {
         config.memory = self.memory.unwrap_or(config.memory);
         config.max_record = self.max_record.unwrap_or(config.max_record);
         config.tmp_dir = self.tmp_dir.clone().unwrap_or(config.tmp_dir);
+        config.monitoring.event_log = self.event_log.clone();
+        config.monitoring.explain = self.explain;
+        config.monitoring.quiet = self.quiet;
         Ok(config)
     }
+}
+
+fn plan_format() -> impl TypedValueParser<Value = PlanFormat> {
+    PossibleValuesParser::new(["text", "graphviz", "mermaid"]).try_map(|name| name.parse())
 }
 
 /// `--memory 256` is a forgotten unit, and would crawl.

@@ -10,11 +10,12 @@ mod streaming;
 mod tera;
 
 use std::ffi::OsString;
-use std::io::{IsTerminal, Write, stderr};
+use std::io::{Write, stderr};
 
 use firesteel::{Config, Context, Error, ErrorKind, Result};
 
 use crate::args::{Args, Command};
+use crate::progress::Stdout;
 
 /// Runs the command line `args`, whose settings change `defaults`, and gives the exit status.
 pub fn main(args: impl IntoIterator<Item = OsString>, defaults: Config) -> u8 {
@@ -36,10 +37,12 @@ fn run(Args { command, settings }: Args, defaults: Config) -> Result<()> {
     if let Command::History(args) = &command {
         return history::run(args, settings.ui());
     }
+    if let Command::Completions { shell } = command {
+        return Ok(Stdout.write_all(&args::completions(shell))?);
+    }
     let context = Context::with_config(settings.apply(defaults)?)?;
     let _interrupt = interrupt::watch(&context)?;
-    let _bars = (!settings.quiet && stderr().is_terminal()).then(|| progress::show(&context));
-    match command {
+    let outcome = match command {
         Command::Wordcount(files) => jobs::word_count(&context, &files),
         Command::Sort(files) => jobs::sort(&context, &files),
         Command::Grep(grep) => jobs::grep(&context, &grep),
@@ -51,7 +54,11 @@ fn run(Args { command, settings }: Args, defaults: Config) -> Result<()> {
         Command::Submit { .. } => Err(Error::invalid(
             "submit comes with the Python package: install it with `pip install .`, and use its command",
         )),
-        Command::History(_) => unreachable!("it needs no context"),
+        Command::History(_) | Command::Completions { .. } => unreachable!("it needs no context"),
         Command::Inspect(args) => inspect::inspect(&args, context.config(), settings.quiet),
+    };
+    match context.driver().explanation() {
+        Some(stages) => Ok(Stdout.write_all(stages.as_bytes())?),
+        None => outcome,
     }
 }

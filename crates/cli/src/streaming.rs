@@ -4,11 +4,10 @@ use std::ffi::OsString;
 use std::io::{Write, stderr};
 use std::time::SystemTime;
 
-use clap::Parser;
 use firesteel::{Context, Result};
 use firesteel_streaming::{Arguments, Job, USAGE, report};
 
-use crate::args::{Args, Command};
+use crate::args::{self, Args, Command};
 
 #[derive(clap::Args)]
 #[command(override_help = USAGE)]
@@ -20,7 +19,7 @@ pub struct Streaming {
 
 /// Reads the command line. Common flags that stand among Streaming's are moved to the front.
 pub fn with_common_flags(given: Vec<OsString>) -> Result<Args> {
-    let args = Args::parse_from(&given);
+    let args = args::parse(&given);
     let Command::Streaming(streaming) = &args.command else { return Ok(args) };
     let (arguments, mut given) = (Arguments::parse(&streaming.words)?, given.into_iter());
     let mut words = Vec::from_iter(given.next());
@@ -29,7 +28,7 @@ pub fn with_common_flags(given: Vec<OsString>) -> Result<Args> {
     } else {
         words.extend(arguments.others().iter().map(Into::into).chain(given));
     }
-    Ok(Args::parse_from(words))
+    Ok(args::parse(&words))
 }
 
 pub fn run(context: &Context, streaming: &Streaming, quiet: bool) -> Result<()> {

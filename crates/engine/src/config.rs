@@ -9,6 +9,7 @@ use firesteel_base::{Error, Result};
 use firesteel_storage::Storage;
 use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 
+use crate::Monitoring;
 use crate::backend::{Launcher, ThisProgram};
 
 const MAX_THREADS: usize = 4096;
@@ -60,6 +61,8 @@ pub struct Config {
     pub executor_timeout: Duration,
     /// How S3 and HDFS are reached. By default as the environment says.
     pub storage: Storage,
+    /// What is shown and recorded of jobs.
+    pub monitoring: Monitoring,
     #[doc(hidden)]
     pub launcher: Arc<dyn Launcher>,
 }
@@ -76,6 +79,7 @@ impl Default for Config {
             speculation: false,
             executor_timeout: Duration::from_secs(30),
             storage: Storage::default(),
+            monitoring: Monitoring::default(),
             launcher: Arc::new(ThisProgram),
         }
     }

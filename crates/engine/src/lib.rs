@@ -21,11 +21,9 @@ pub use accumulator::{Accumulator, Merge};
 pub use backend::{Interpreter, Launcher, Process, serve, serve_node};
 pub use config::{Config, Executors, parse_size};
 pub use counters::{Counter, Counters, TaskCounters};
-pub use driver::{
-    Driver, History, JobRecord, JobScope, Series, StageProgress, StageRecord, Waiter,
-};
+pub use driver::{Driver, JobScope, Monitoring, Series, Waiter};
 pub use firesteel_scheduler::{Mapping, RddId, Selector};
-pub use lineage::{Dependency, Node, Plan, Planned, Shuffle, ShuffleRef, share};
+pub use lineage::{Dependency, Node, Plan, Planned, Shuffle, ShuffleRef, Step, share};
 pub use ship::{Captureless, Erases, Shared, Shippable};
 pub use store::StorageLevel;
 pub use task::{InputPosition, Status, Task};

@@ -38,6 +38,9 @@ pub trait Returned: Send + Sized + 'static {
 
     #[doc(hidden)]
     fn receive(result: InTransit) -> Result<Self>;
+
+    #[doc(hidden)]
+    fn size(&self) -> u64;
 }
 
 impl<T: Shippable> Returned for T {
@@ -48,6 +51,11 @@ impl<T: Shippable> Returned for T {
     fn receive(result: InTransit) -> Result<Self> {
         let InTransit::Bytes(bytes) = result else { unreachable!("`send` gives bytes") };
         postcard::from_bytes(&bytes).map_err(unusable::<T>)
+    }
+
+    fn size(&self) -> u64 {
+        let count = postcard::ser_flavors::Size::default();
+        postcard::serialize_with_flavor(self, count).map_or(0, |size: usize| size as u64)
     }
 }
 
@@ -63,6 +71,10 @@ impl Returned for Stored {
     fn receive(result: InTransit) -> Result<Self> {
         let InTransit::Run(run) = result else { unreachable!("`send` gives a run") };
         Ok(Self(run))
+    }
+
+    fn size(&self) -> u64 {
+        self.0.size()
     }
 }
 
@@ -94,6 +106,9 @@ pub trait ResultTask: Send + Sync {
 
     #[doc(hidden)]
     fn receive(&self, result: InTransit) -> Result<TaskResult>;
+
+    #[doc(hidden)]
+    fn size(&self, result: &TaskResult) -> u64;
 }
 
 impl<W: Work<Output: Returned>> ResultTask for W {
@@ -107,6 +122,10 @@ impl<W: Work<Output: Returned>> ResultTask for W {
 
     fn receive(&self, result: InTransit) -> Result<TaskResult> {
         Ok(Box::new(W::Output::receive(result)?))
+    }
+
+    fn size(&self, result: &TaskResult) -> u64 {
+        result.downcast_ref::<W::Output>().expect("the work's own output").size()
     }
 }
 

@@ -126,8 +126,10 @@ pub struct Application {
     pub arguments: Vec<String>,
     /// The door's settings, without credentials.
     pub settings: BTreeMap<String, String>,
-    /// The memory budget of a node, in bytes.
+    /// The memory budget in bytes. On a cluster it grows and shrinks with the slots.
     pub memory: u64,
+    /// How many slots that budget is for.
+    pub slots: u32,
 }
 
 /// Something that runs tasks.

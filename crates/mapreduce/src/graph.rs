@@ -36,7 +36,7 @@ impl<'d> Graph<'d> {
 
     /// A stage of so many tasks, which find their own input.
     pub fn tasks(&self, count: u64) -> Arc<Node> {
-        self.node(Vec::new(), count)
+        self.node("map", Vec::new(), count)
     }
 
     /// A stage with a task for each split, near its data.
@@ -50,13 +50,13 @@ impl<'d> Graph<'d> {
         &self,
         inputs: impl IntoIterator<Item = (Arc<Node>, W)>,
     ) -> Maps {
-        let stage = |(input, map)| Shuffle::new(self.site, input, Shared::new(map));
+        let stage = |(input, map)| Shuffle::new(self.site_of("map"), input, Shared::new(map));
         Maps(inputs.into_iter().map(stage).collect())
     }
 
     /// A stage of so many tasks, which start when `maps` are done.
     pub fn after(&self, maps: &Maps, count: u32) -> Arc<Node> {
-        self.node(maps.0.iter().cloned().map(Dependency::Shuffle).collect(), count.into())
+        self.node("reduce", maps.0.iter().cloned().map(Dependency::Shuffle).collect(), count.into())
     }
 
     /// How many tasks `stage` has.
@@ -92,8 +92,12 @@ impl<'d> Graph<'d> {
         self.folder.commit().map(|()| self.counters)
     }
 
-    fn node(&self, parents: Vec<Dependency>, tasks: u64) -> Arc<Node> {
-        Node::new(self.driver, self.site, parents, move |_, _| Ok(Plan::of(tasks)))
+    fn node(&self, phase: &str, parents: Vec<Dependency>, tasks: u64) -> Arc<Node> {
+        Node::new(self.driver, self.site_of(phase), parents, move |_, _| Ok(Plan::of(tasks)))
+    }
+
+    fn site_of(&self, phase: &str) -> Site {
+        Site::new(phase, self.site.file(), self.site.line())
     }
 }
 

@@ -28,6 +28,12 @@ impl<'t, P: KeyPolicy> ReduceInput<'t, P> {
         })
     }
 
+    /// See [`Groups::naming_keys`].
+    #[must_use]
+    pub fn naming_keys(self, name: impl Fn((&[u8], &[u8])) -> Result<String> + 'static) -> Self {
+        Self { groups: self.groups.naming_keys(name), ..self }
+    }
+
     /// How many distinct keys there have been.
     pub fn keys(&self) -> u64 {
         self.keys

@@ -7,13 +7,15 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
+use firesteel::events::Outcome;
 use firesteel_base::{CancelFlag, Result, lock};
 use firesteel_engine::{Accumulator, Config, Driver, Executors, JobScope, Selector};
-use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::exceptions::{PyRuntimeError, PySystemExit, PyValueError};
 use pyo3::prelude::*;
 use serde_bytes::ByteBuf;
 
 use crate::error::EngineResult;
+use crate::monitoring::{self, MonitoringSettings, call_site};
 use crate::template::Forker;
 use crate::worker::JobProperties;
 
@@ -35,6 +37,7 @@ struct Settings {
     tmp_dir: Option<PathBuf>,
     max_record: Option<usize>,
     speculation: bool,
+    monitoring: MonitoringSettings,
 }
 
 /// What a thread's next job runs with.
@@ -51,7 +54,7 @@ pub struct Context {
 }
 
 type JobRow = (u64, Option<String>, Vec<u64>, Option<bool>);
-type StageRow = (u64, &'static str, [u32; 4], bool);
+type StageRow = (u64, String, [u32; 4], bool);
 
 #[pymethods]
 impl Context {
@@ -64,6 +67,7 @@ impl Context {
         config.tmp_dir = settings.tmp_dir.unwrap_or(config.tmp_dir);
         config.max_record = settings.max_record.unwrap_or(config.max_record);
         config.speculation = settings.speculation;
+        settings.monitoring.apply(&mut config.monitoring)?;
         config.executors = Executors::Processes;
         config.launcher = Forker::new(template.0, template.1);
         let slots = config.slots();
@@ -88,6 +92,7 @@ impl Context {
         tags: Vec<String>,
         pool: (String, u32, u32),
         counted: bool,
+        description: Option<&str>,
     ) -> Scope {
         let properties =
             JobProperties { updates: self.updates.clone(), settings: settings.to_vec().into() };
@@ -95,6 +100,8 @@ impl Context {
             JobScope::default().properties(postcard::to_stdvec(&properties).expect("plain data"));
         let scope = group.into_iter().fold(scope.pool(&pool.0, pool.1, pool.2), JobScope::group);
         let scope = tags.iter().fold(scope, |scope, tag| scope.tag(tag));
+        let scope = description.into_iter().fold(scope, JobScope::description);
+        let scope = scope.called_at(call_site("action"));
         Scope(if counted { scope } else { scope.uncounted() })
     }
 
@@ -113,13 +120,34 @@ impl Context {
 
     /// Recent jobs and their stages.
     fn history(&self) -> PyResult<(Vec<JobRow>, Vec<StageRow>)> {
-        let history = self.driver()?.history();
-        let jobs =
-            history.jobs.into_iter().map(|(id, job)| (id, job.group, job.stages, job.succeeded));
-        let stages = (history.stages.into_iter()).map(|(id, s)| {
-            (id, s.site.name(), [s.tasks, s.running, s.finished, s.failed], s.ended)
-        });
-        Ok((jobs.collect(), stages.collect()))
+        Ok(self.driver()?.with_model(|model| {
+            let jobs = model.jobs.iter().map(|(&id, job)| {
+                let succeeded = job.outcome.as_ref().map(|it| *it == Outcome::Succeeded);
+                (id, job.info.group.clone(), job.stages.clone(), succeeded)
+            });
+            let stages = model.stages.iter().map(|(&id, it)| {
+                let counts = [it.info.tasks, it.running, it.succeeded, it.failed];
+                (id, it.info.site.to_string(), counts, it.ended.is_some())
+            });
+            (jobs.collect(), stages.collect())
+        }))
+    }
+
+    fn listen(&self, listener: Py<PyAny>) -> PyResult<()> {
+        self.driver()?.listen(monitoring::listener(listener)).on_driver()
+    }
+
+    fn flush_events(&self, py: Python) -> PyResult<()> {
+        self.driver().map(|driver| py.detach(|| driver.flush_events()))
+    }
+
+    fn findings<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        monitoring::to_python(py, &self.driver()?.findings())
+    }
+
+    /// Keeps the value of a setting out of events, if it is a credential.
+    fn conceal(&self, name: &str, value: &str) -> PyResult<()> {
+        self.driver().map(|driver| driver.conceal(name, value))
     }
 }
 
@@ -159,6 +187,10 @@ impl Context {
             })
         });
         interruption?;
+        if let Some(stages) = driver.explanation() {
+            py.import("sys")?.getattr("stdout")?.call_method1("write", (stages,))?;
+            return Err(PySystemExit::new_err(0));
+        }
         lock(&outcome).take().expect("the thread has ended").on_driver()
     }
 }

@@ -10,6 +10,7 @@ mod cursor;
 mod error;
 mod function;
 mod job;
+mod monitoring;
 mod ops;
 mod template;
 mod value;
@@ -25,6 +26,8 @@ mod _native {
     use crate::function::{Blob, Function};
     #[pymodule_export]
     use crate::job::{Series, collect, count, save_sequence, save_text};
+    #[pymodule_export]
+    use crate::monitoring::Step;
     #[pymodule_export]
     use crate::ops::Graph;
     #[pymodule_export]

@@ -83,7 +83,8 @@ impl Job {
 
     /// Runs the job, and gives its counters. When it returns, none of its commands is left.
     pub fn run(mut self, driver: &Driver) -> Result<Counters> {
-        let mut graph = Graph::new(driver, Site::here("streaming"), &self.output)?;
+        self.properties.iter().for_each(|(name, value)| driver.conceal(name, &value));
+        let mut graph = Graph::new(driver, Site::new("streaming", "", 0), &self.output)?;
         let splits = self.input.splits(&self.patterns, &self.properties, driver)?;
         let input_kinds = self.input.kinds(splits.first(), driver.config().max_record)?;
         let shuffling = self.shuffling(self.mapper.kinds(input_kinds)?)?;
@@ -105,7 +106,7 @@ impl Job {
             None => graph.run(&maps, MapOnly(plan))?,
             Some(((layout, options), reducer)) => {
                 let job = Shared::new(Shuffling { plan, layout, options, combiner, reducer });
-                if self.check_combiner {
+                if self.check_combiner && driver.config().monitoring.explain.is_none() {
                     graph.probe(&graph.tasks(1), [0], CheckCombiner(Shared::clone(&job)))?;
                 }
                 let maps = graph.maps([(maps, Map(Shared::clone(&job)))]);

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
 
-from firesteel import _jobs, _native
+from firesteel import _jobs, _native, _sites
 from firesteel._native import portable_hash
 from firesteel._pickling import dump_function
 from firesteel.errors import NeedsJvmAttribute, NeedsJvmError, PySparkRuntimeError
@@ -65,6 +65,7 @@ class RDD(Generic[T_co]):
         self._is_barrier = False
         self._inherits_partitions = False
         self._operator = "read"
+        self._shown_as = _native.Step(*_sites.caller())
         self._id = next(_ids)
         self._name: str | None = None
         self._kept = keeping.Kept()
@@ -101,6 +102,7 @@ class RDD(Generic[T_co]):
             start, steps = self._chain()
             function = dump_function([rdd._step for rdd in steps])
             self._built = _native.steps(start._graph(), function, any(r._is_barrier for r in steps))
+            self._built.set_steps([rdd._shown_as for rdd in steps])
         return self._built
 
     def _run(self, job: Callable[..., U], *arguments: object, counted: bool = True) -> U:
@@ -125,18 +127,15 @@ class RDD(Generic[T_co]):
     def getNumPartitions(self) -> int:
         return self._chain()[0]._graph().partitions()
 
-    def toDebugString(self) -> bytes:
-        """The lineage, an RDD to a line, with the parents of each below it."""
-        lines, seen = [], set()
-        stack: list[tuple[RDD[Any], int]] = [(self, 0)]
-        while stack:
-            rdd, depth = stack.pop()
-            kept = f" [{rdd.getStorageLevel()}]" if rdd.is_cached else ""
-            lines.append(f"{'  ' * depth}({rdd.getNumPartitions()}) {rdd!r}{kept}")
-            if rdd._id not in seen:
-                seen.add(rdd._id)
-                stack += [(parent, depth + (rdd._step is None)) for parent in rdd._parents[::-1]]
-        return "\n".join(lines).encode()
+    def toDebugString(self, format: str = "text") -> bytes:
+        """The stages that an action would run, as "text", "graphviz" or "mermaid". None is run."""
+        # A chain that waits captures its variables later, so the one that is shown is not kept.
+        waiting = self._built is None
+        stages = self._graph().explain(format)
+        if waiting:
+            self._built = None
+        heading = f"({self.getNumPartitions()}) {self!r}\n" if format == "text" else ""
+        return (heading + stages.rstrip()).encode()
 
     def __repr__(self) -> str:
         kind = _SPARK_CLASSES.get(self._operator, "PythonRDD")

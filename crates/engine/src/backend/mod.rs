@@ -50,6 +50,16 @@ pub(crate) trait Backend: Send {
     /// How far a running attempt has come.
     fn status(&self, task: &scheduler::Task) -> Snapshot;
 
+    /// The bytes of map output and cache in the memory of all nodes.
+    fn kept_memory(&self) -> u64 {
+        0
+    }
+
+    /// The name of a node's machine.
+    fn host(&self, _node: NodeId) -> String {
+        sysinfo::System::host_name().unwrap_or_else(|| "localhost".into())
+    }
+
     /// The next news that the backend has kept for itself to pass on, given what `scheduler` now
     /// needs. The event loop asks until there is none, after each message.
     fn poll(&mut self, _scheduler: &Scheduler) -> Option<Message> {

@@ -137,8 +137,12 @@ impl Backend for Threads {
         self.executor.store.update(update);
     }
 
+    fn kept_memory(&self) -> u64 {
+        self.executor.store.workspace.kept.used() as u64
+    }
+
     fn status(&self, task: &scheduler::Task) -> Snapshot {
-        let ended = Snapshot { fraction: 1.0, line: String::new() };
+        let ended = Snapshot { fraction: 1.0, ..Snapshot::default() };
         self.executor.control(task.attempt, |control| control.status.snapshot()).unwrap_or(ended)
     }
 }

@@ -1,19 +1,21 @@
 //! The one thread that owns the scheduler: messages become events, and actions are carried out.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 use firesteel_base::{BlockId, Error, ErrorKind, Result, Site, catch};
+use firesteel_events::{JobStart, Kind, Outcome, StageStart};
 use firesteel_scheduler::{
     self as scheduler, Action, AttemptId, Event, JobId, JobSpec, Scheduler, Selector, ShuffleId,
     StageId, TaskKind,
 };
 
+use super::recorder::Recorder;
 use super::tally::Ledger;
 use super::waiter::{News, Reporter};
-use super::{History, JobScope, Message, StageProgress};
+use super::{JobScope, Message};
 use crate::accumulator;
 use crate::backend::{Backend, Launch, Success, THIS_NODE};
 use crate::store::{CacheKey, StoreUpdate};
@@ -33,11 +35,6 @@ pub(crate) struct Job {
     pub(super) lineage: Arc<Node>,
 }
 
-struct Stage {
-    code: StageCode,
-    progress: StageProgress,
-}
-
 struct Running {
     task: scheduler::Task,
     /// A killed attempt may still add blocks. Its RDDs must be dropped after that, or they stay.
@@ -51,17 +48,22 @@ pub(super) struct EventLoop {
     /// Events wait here while the actions of an earlier one are carried out.
     events: VecDeque<Event>,
     jobs: HashMap<JobId, Job>,
-    stages: BTreeMap<StageId, Stage>,
+    stages: HashMap<StageId, StageCode>,
     running: HashMap<AttemptId, Running>,
     /// Attempts that succeeded, until the scheduler says whether they count.
     undecided: HashMap<AttemptId, (scheduler::Task, Success)>,
     ledger: Ledger,
-    history: History,
+    recorder: Recorder,
     backend_failure: Option<Error>,
 }
 
 impl EventLoop {
-    pub fn new(config: &Config, most_slots: usize, backend: Box<dyn Backend>) -> Self {
+    pub fn new(
+        config: &Config,
+        most_slots: usize,
+        backend: Box<dyn Backend>,
+        recorder: Recorder,
+    ) -> Self {
         let rules = scheduler::Config {
             max_attempts: config.attempts,
             speculation: config.speculation.then(Default::default),
@@ -81,19 +83,20 @@ impl EventLoop {
             started: Instant::now(),
             events: VecDeque::new(),
             jobs: HashMap::new(),
-            stages: BTreeMap::new(),
+            stages: HashMap::new(),
             running: HashMap::new(),
             undecided: HashMap::new(),
             ledger: Ledger::default(),
-            history: History::default(),
+            recorder,
             backend_failure: None,
         }
     }
 
     pub fn run(mut self, messages: Receiver<Message>) {
         loop {
-            let deadline = self.scheduler.next_deadline();
-            let received = match deadline.and_then(|after| self.started.checked_add(after)) {
+            self.recorder.sample_if_due(&*self.backend);
+            let timer = self.scheduler.next_deadline().and_then(|at| self.started.checked_add(at));
+            let received = match timer.into_iter().chain(self.recorder.next_deadline()).min() {
                 Some(deadline) => messages.recv_deadline(deadline),
                 None => messages.recv().map_err(RecvTimeoutError::from),
             };
@@ -119,7 +122,7 @@ impl EventLoop {
 
     fn on_message(&mut self, message: Message) -> Result<()> {
         match message {
-            Message::Submit(spec, job) => self.on_submit(*spec, *job),
+            Message::Submit(spec, job, start) => self.on_submit(*spec, *job, *start),
             Message::Event(event) => self.events.push_back(event),
             Message::TaskEnded { attempt, outcome } => self.on_task_ended(attempt, outcome),
             Message::BlockCached { attempt, key: key @ CacheKey { rdd, partition }, additions } => {
@@ -148,8 +151,7 @@ impl EventLoop {
                 self.ledger.forget_rdd(rdd);
                 self.backend.update_stores(StoreUpdate::DropRdd(rdd));
             }
-            Message::Progress(reply) => drop(reply.send(self.progress())),
-            Message::History(reply) => drop(reply.send(self.history())),
+            Message::Record(request) => self.recorder.serve(request, &*self.backend),
             Message::BackendFailed(error) => {
                 return Err(self.backend_failure.insert(error).clone());
             }
@@ -159,11 +161,11 @@ impl EventLoop {
         Ok(())
     }
 
-    fn on_submit(&mut self, spec: JobSpec, job: Job) {
+    fn on_submit(&mut self, spec: JobSpec, job: Job, start: JobStart) {
         match self.backend_failure.clone().or(job.scope.check().err()) {
             Some(refusal) => job.news.send(News::Ended(Err(refusal), Counters::default())),
             None => {
-                self.history.job_started(spec.id.0, spec.group.clone());
+                self.recorder.job_started(start);
                 self.jobs.insert(spec.id, job);
                 self.events.push_back(Event::JobSubmitted(spec));
             }
@@ -177,12 +179,12 @@ impl EventLoop {
             return self.backend.update_stores(StoreUpdate::Discard(attempt));
         };
         match outcome {
-            Ok(success) => {
+            Ok(mut success) => {
+                self.recorder.task_reported(attempt, &mut success.tallies);
                 self.events.push_back(Event::TaskSucceeded { attempt, digest: success.digest });
                 self.undecided.insert(attempt, (task, success));
             }
             Err(error) => {
-                self.history.update_stage(task.stage.0, |stage| stage.failed += 1);
                 self.backend.update_stores(StoreUpdate::Discard(attempt));
                 if let ErrorKind::Lost(block @ BlockId::Cached { rdd, partition }) = error.kind() {
                     self.backend.update_stores(StoreUpdate::Remove(block));
@@ -199,6 +201,7 @@ impl EventLoop {
             if let Event::ExecutorLost { executor, .. } = &event {
                 self.running.retain(|_, running| running.task.executor != *executor);
             }
+            self.recorder.observe(&event, &*self.backend);
             self.scheduler.handle(self.started.elapsed(), event);
             while let Some(action) = self.scheduler.poll_action() {
                 self.perform(action);
@@ -212,10 +215,14 @@ impl EventLoop {
                 let Job { scope, lineage, .. } = &self.jobs[&task.job];
                 let running = Running { task, _lineage: lineage.clone() };
                 self.running.insert(task.attempt, running);
-                let code = self.stages[&task.stage].code.clone();
+                self.recorder.task_started(task);
+                let code = self.stages[&task.stage].clone();
                 self.backend.launch(Launch { task, code, properties: scope.properties.clone() });
             }
-            Action::Kill { executor, attempt } => self.backend.kill(executor, attempt),
+            Action::Kill { executor, attempt } => {
+                self.recorder.task_ended(attempt, Outcome::Cancelled);
+                self.backend.kill(executor, attempt);
+            }
             Action::Deliver { job, partition, attempt } => {
                 // A node of a cluster keeps a large result until the driver has its copy.
                 self.backend.update_stores(StoreUpdate::Discard(attempt));
@@ -234,23 +241,28 @@ impl EventLoop {
             Action::Discard { attempt, .. } => {
                 self.backend.update_stores(StoreUpdate::Discard(attempt));
                 self.undecided.remove(&attempt);
+                self.recorder.task_ended(attempt, Outcome::Cancelled);
             }
             Action::CacheRevoked { rdd, first_writer } => {
+                self.recorder.cache_dropped(rdd);
                 self.backend.update_stores(StoreUpdate::Uncache { rdd, first_writer });
             }
             Action::BarrierReleased { gang, messages, .. } => {
                 gang.iter().for_each(|task| self.backend.release(task, messages.clone()));
             }
-            Action::ExecutorTimedOut(executor) => self.backend.kill_executor(executor),
+            Action::ExecutorTimedOut(executor) => {
+                let silent = Error::new(ErrorKind::ExecutorLost, "the executor fell silent");
+                self.recorder.executor_lost(executor, &silent);
+                self.backend.kill_executor(executor);
+            }
             Action::StageStarted { job, stage, kind, tasks, .. } => {
                 self.start_stage(job, stage, kind, tasks)
             }
-            Action::StageEnded { stage, .. } => {
-                self.history.update_stage(stage.0, |stage| stage.ended = true);
+            Action::StageEnded { stage, completed } => {
+                self.recorder.emit(Kind::StageEnded { stage: stage.0, completed });
                 self.stages.remove(&stage);
             }
             Action::JobEnded { job, result } => {
-                self.history.job_ended(job.0, result.is_ok());
                 let Job { shuffles, counters, news, .. } = &self.jobs[&job];
                 let mut counters = counters.clone();
                 shuffles
@@ -259,6 +271,7 @@ impl EventLoop {
                     .for_each(|c| counters.add_all(c));
                 let result =
                     result.map(|()| shuffles.keys().map(|id| self.ledger.changes_of(*id)).sum());
+                self.recorder.job_ended(job, &result, &counters);
                 news.send(News::Ended(result, counters));
             }
             Action::JobDrained { job } => drop(self.jobs.remove(&job)),
@@ -269,29 +282,21 @@ impl EventLoop {
 
     fn start_stage(&mut self, id: JobId, stage: StageId, kind: TaskKind, tasks: u32) {
         let job = &self.jobs[&id];
-        let (site, code) = match kind {
-            TaskKind::Result => (job.site, StageCode::Result(job.code.clone())),
+        let (shuffle, site, code) = match kind {
+            TaskKind::Result => (None, job.site, StageCode::Result(job.code.clone())),
             TaskKind::Map(id) => {
-                (job.shuffles[&id].site, StageCode::Map(job.shuffles[&id].code.clone()))
+                let Shuffle { site, code, .. } = &*job.shuffles[&id];
+                (Some(id.0), *site, StageCode::Map(code.clone()))
             }
         };
-        self.history.stage_started(id.0, stage.0, site, tasks);
-        let progress = StageProgress {
-            stage: stage.0,
-            site,
-            tasks,
-            finished: 0,
-            fraction: 0.0,
-            status: String::new(),
-        };
-        self.stages.insert(stage, Stage { code, progress });
+        self.stages.insert(stage, code);
+        let start = StageStart { stage: stage.0, job: id.0, shuffle, site: site.into(), tasks };
+        self.recorder.emit(Kind::StageStarted(start));
     }
 
     fn accept(&mut self, attempt: AttemptId) -> (scheduler::Task, Success) {
-        let (task, success) = self.undecided.remove(&attempt).expect("the attempt succeeded");
-        self.stages.entry(task.stage).and_modify(|stage| stage.progress.finished += 1);
-        self.history.update_stage(task.stage.0, |stage| stage.finished += 1);
-        (task, success)
+        self.recorder.task_ended(attempt, Outcome::Succeeded);
+        self.undecided.remove(&attempt).expect("the attempt succeeded")
     }
 
     fn deliver(&mut self, job: JobId, partition: u32, attempt: AttemptId) {
@@ -310,32 +315,5 @@ impl EventLoop {
         if let Err(reason) = outcome {
             self.events.push_back(Event::JobCancelled { job, reason });
         }
-    }
-
-    fn history(&self) -> History {
-        let mut history = self.history.clone();
-        for Running { task, .. } in self.running.values() {
-            history.update_stage(task.stage.0, |stage| stage.running += 1);
-        }
-        history
-    }
-
-    fn progress(&self) -> Vec<StageProgress> {
-        let of_stage = |(id, stage): (&StageId, &Stage)| {
-            let mut progress = stage.progress.clone();
-            let mut done = f64::from(progress.finished);
-            for task in
-                self.running.values().map(|running| &running.task).filter(|task| task.stage == *id)
-            {
-                let status = self.backend.status(task);
-                done += status.fraction;
-                progress.status = std::mem::take(&mut progress.status).max(status.line);
-            }
-            StageProgress {
-                fraction: (done / f64::from(progress.tasks.max(1))).min(1.0),
-                ..progress
-            }
-        };
-        self.stages.iter().map(of_stage).collect()
     }
 }

@@ -1,7 +1,9 @@
 //! The driver: takes jobs from any thread, and hands their results back.
 
 mod event_loop;
-mod history;
+mod listeners;
+mod monitoring;
+mod recorder;
 mod scope;
 mod tally;
 mod waiter;
@@ -14,11 +16,13 @@ use std::thread::{self, JoinHandle};
 
 use crossbeam_channel::Sender;
 use firesteel_base::{CancelFlag, Error, PathContext, Result, Scratch, Site, lock};
+use firesteel_events::JobStart;
 use firesteel_scheduler::{AttemptId, Event, JobId, JobSpec, NodeId, RddId, Selector, ShuffleId};
 use serde::Serialize;
 
 use self::event_loop::{EventLoop, Job};
-pub use self::history::{History, JobRecord, StageRecord};
+use self::monitoring::Monitor;
+pub use self::monitoring::Monitoring;
 pub use self::scope::JobScope;
 pub use self::waiter::{Series, Waiter};
 use crate::accumulator::Additions;
@@ -29,7 +33,7 @@ use crate::{Config, Dependency, Executors, Node, Plan, ResultTask, Shared, ship}
 
 /// Everything that the event loop is told.
 pub(crate) enum Message {
-    Submit(Box<JobSpec>, Box<Job>),
+    Submit(Box<JobSpec>, Box<Job>, Box<JobStart>),
     /// For the scheduler, as it is.
     Event(Event),
     TaskEnded {
@@ -45,8 +49,7 @@ pub(crate) enum Message {
     Unpersist(RddId),
     ShuffleDropped(ShuffleId),
     RddDropped(RddId),
-    Progress(Sender<Vec<StageProgress>>),
-    History(Sender<History>),
+    Record(recorder::Request),
     /// No task can run any more.
     BackendFailed(Error),
     /// The backend wants to be polled.
@@ -106,23 +109,6 @@ impl Mailbox {
     }
 }
 
-/// How far a running stage has come.
-#[derive(Clone, Debug)]
-pub struct StageProgress {
-    /// The stage's number.
-    pub stage: u64,
-    /// The operator that the stage ends in.
-    pub site: Site,
-    /// How many tasks it has.
-    pub tasks: u32,
-    /// How many have succeeded.
-    pub finished: u32,
-    /// The share of the work that is done, counting running tasks, from 0 to 1.
-    pub fraction: f64,
-    /// The status line of one of its running tasks.
-    pub status: String,
-}
-
 /// Owns the event loop and the backend, and stops them when it is dropped.
 pub struct Driver {
     config: Config,
@@ -132,6 +118,7 @@ pub struct Driver {
     jobs_submitted: AtomicU64,
     /// Actions that are being planned, and may have no job to cancel just now.
     planning: Mutex<Vec<Weak<JobScope>>>,
+    monitor: Monitor,
     thread: Option<JoinHandle<()>>,
 }
 
@@ -145,7 +132,8 @@ impl Driver {
         scratch.sweep();
         let (hosts, most_slots) = (Hosts::default(), config.most_slots());
         let backend = backend::start(&mut config, scratch.clone(), mailbox.clone(), hosts.clone())?;
-        let event_loop = EventLoop::new(&config, most_slots, backend);
+        let (monitor, recorder) = Monitor::start(&config)?;
+        let event_loop = EventLoop::new(&config, most_slots, backend, recorder);
         let thread = thread::Builder::new().name("firesteel-driver".into());
         let thread = Some(thread.spawn(move || event_loop.run(messages))?);
         Ok(Self {
@@ -155,6 +143,7 @@ impl Driver {
             hosts,
             jobs_submitted: AtomicU64::new(0),
             planning: Mutex::default(),
+            monitor,
             thread,
         })
     }
@@ -189,6 +178,9 @@ impl Driver {
         code: Shared<dyn ResultTask>,
     ) -> Result<Waiter> {
         node.plan(self)?;
+        let scope = JobScope::current();
+        let site = scope.call_site().unwrap_or(site);
+        self.stop_to_explain(node, Some(site))?;
         let id = JobId(self.jobs_submitted.fetch_add(1, Relaxed));
         let (lineage, shuffles) = node.describe(&self.hosts);
         if self.config.executors != Executors::Threads {
@@ -197,9 +189,9 @@ impl Driver {
                 ship::manifest(stage, |_| true)?;
             }
         }
-        let (news, waiter) = Waiter::new(id, self.mailbox.clone());
+        let (news, waiter) = Waiter::new(id, self.mailbox.clone(), self.monitor.console.clone());
         let shuffles = shuffles.into_iter().map(|shuffle| (shuffle.id, shuffle)).collect();
-        let scope = JobScope::current();
+        let start = scope.describe(id, site, node.stages(Some(site)));
         let spec = scope.apply(JobSpec::new(id, lineage, partitions));
         let job = Job {
             site,
@@ -210,7 +202,7 @@ impl Driver {
             news,
             lineage: node.clone(),
         };
-        self.mailbox.send(Message::Submit(spec.into(), job.into()));
+        self.mailbox.send(Message::Submit(spec.into(), job.into(), start.into()));
         Ok(waiter)
     }
 
@@ -238,23 +230,9 @@ impl Driver {
         look: Shared<dyn ResultTask>,
     ) -> Result<R> {
         let node = Node::new(self, site, shuffles.to_vec(), |_, _| Ok(Plan::of(1u32)));
-        Ok(self.submit(site, &node, vec![0], look)?.results()?.remove(0))
-    }
-
-    /// The stages that are running now.
-    pub fn progress(&self) -> Vec<StageProgress> {
-        self.ask(Message::Progress)
-    }
-
-    /// The running jobs and the latest that have ended.
-    pub fn history(&self) -> History {
-        self.ask(Message::History)
-    }
-
-    fn ask<T: Default>(&self, question: impl FnOnce(Sender<T>) -> Message) -> T {
-        let (reply, answer) = crossbeam_channel::bounded(1);
-        self.mailbox.send(question(reply));
-        answer.recv().unwrap_or_default()
+        let mut waiter =
+            JobScope::current().preparing().run(|| self.submit(site, &node, vec![0], look))?;
+        Ok(waiter.results()?.remove(0))
     }
 
     /// Cancels the active jobs that `jobs` picks.

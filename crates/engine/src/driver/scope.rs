@@ -3,8 +3,9 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use firesteel_base::{CancelFlag, Result};
-use firesteel_scheduler::{JobSpec, Pool, Selector};
+use firesteel_base::{CancelFlag, Result, Site};
+use firesteel_events::{JobStart, StagePlan};
+use firesteel_scheduler::{JobId, JobSpec, Pool, Selector};
 
 thread_local! {
     static CURRENT: RefCell<JobScope> = RefCell::default();
@@ -17,6 +18,9 @@ pub struct JobScope {
     pool: Pool,
     group: Option<String>,
     tags: Vec<String>,
+    description: Option<String>,
+    call_site: Option<Site>,
+    prepares: bool,
     pub(super) properties: Arc<[u8]>,
     pub(super) uncounted: bool,
     pub(super) cancel: Vec<CancelFlag>,
@@ -43,6 +47,28 @@ impl JobScope {
     pub fn tag(mut self, tag: &str) -> Self {
         self.tags.push(tag.into());
         self
+    }
+
+    /// Says what the jobs are for, in events and on the web page.
+    pub fn description(self, description: &str) -> Self {
+        Self { description: Some(description.into()), ..self }
+    }
+
+    /// For a door in another language: where its user called the action.
+    #[doc(hidden)]
+    pub fn called_at(self, site: Site) -> Self {
+        Self { call_site: Some(site), ..self }
+    }
+
+    /// What [`called_at`](Self::called_at) was given.
+    #[doc(hidden)]
+    pub fn call_site(&self) -> Option<Site> {
+        self.call_site
+    }
+
+    /// For a job that runs map stages ahead of the job that needs them.
+    pub(super) fn preparing(self) -> Self {
+        Self { prepares: true, ..self }
     }
 
     /// Bytes for a door to read in each task.
@@ -89,6 +115,11 @@ impl JobScope {
             Selector::Tag(tag) => self.tags.contains(tag),
         };
         self.cancel.last().filter(|_| picked).into_iter().for_each(CancelFlag::cancel);
+    }
+
+    pub(super) fn describe(&self, JobId(job): JobId, site: Site, plan: StagePlan) -> JobStart {
+        let (group, description) = (self.group.clone(), self.description.clone());
+        JobStart { job, site: site.into(), group, description, prepares: self.prepares, plan }
     }
 
     pub(super) fn apply(&self, spec: JobSpec) -> JobSpec {

@@ -1,9 +1,11 @@
 //! The caller's end of a job.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender};
 use firesteel_base::{Error, ErrorKind, Result};
+use firesteel_events::console::Console;
 use firesteel_scheduler::{Event, JobId};
 
 use super::{Mailbox, Message};
@@ -42,17 +44,23 @@ pub struct Waiter {
     /// Whoever wants all results waits here, and so is not woken for each.
     end: Receiver<()>,
     mailbox: Mailbox,
+    /// Told of the end on the caller's thread, so that it has finished before the caller prints.
+    console: Option<Arc<Console>>,
     outcome: Option<Result<u64>>,
     counters: Counters,
 }
 
 impl Waiter {
-    pub(super) fn new(job: JobId, mailbox: Mailbox) -> (Reporter, Self) {
+    pub(super) fn new(
+        job: JobId,
+        mailbox: Mailbox,
+        console: Option<Arc<Console>>,
+    ) -> (Reporter, Self) {
         let (sender, news) = crossbeam_channel::unbounded();
         let (ending, end) = crossbeam_channel::bounded(1);
         (
             Reporter { news: sender, end: ending },
-            Self { job, news, end, mailbox, outcome: None, counters: Counters::default() },
+            Self { job, news, end, mailbox, console, outcome: None, counters: Counters::default() },
         )
     }
 
@@ -109,6 +117,7 @@ impl Drop for Waiter {
         // Even after a success, a rival that lost may be writing.
         let deadline = Instant::now() + DRAIN_WAIT;
         while self.news.recv_deadline(deadline).is_ok() {}
+        self.console.iter().for_each(|console| console.job_ended(self.job.0));
     }
 }
 

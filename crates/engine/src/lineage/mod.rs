@@ -2,6 +2,7 @@
 
 mod dependency;
 mod plan;
+mod stages;
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -15,6 +16,7 @@ use serde::Serialize;
 
 pub use self::dependency::{Dependency, Shuffle, ShuffleRef};
 pub use self::plan::{Plan, Planned, share};
+pub use self::stages::Step;
 use crate::backend::Hosts;
 use crate::driver::{Mailbox, Message};
 use crate::{Driver, JobScope};
@@ -44,6 +46,8 @@ pub struct Node {
     /// Why no job can run on it, which is known before any ancestor is planned.
     refusal: OnceLock<Error>,
     cached: AtomicBool,
+    steps: OnceLock<Vec<Step>>,
+    expected_shuffles: OnceLock<Vec<bool>>,
     /// Set when its id and blocks have gone to an [`heir`](Self::heir).
     has_heir: AtomicBool,
     mailbox: Mailbox,
@@ -84,6 +88,8 @@ impl Node {
             plan: OnceLock::new(),
             planning: Mutex::new(()),
             cached: AtomicBool::new(false),
+            steps: OnceLock::new(),
+            expected_shuffles: OnceLock::new(),
             mailbox: driver.mailbox().clone(),
         })
     }
@@ -144,6 +150,12 @@ impl Node {
         self.refusal.get().cloned().map_or(Ok(()), Err)?;
         if self.mailbox.owns_thread() {
             return Err(Error::invalid("a task cannot run an action of its own context"));
+        }
+        if driver.config().monitoring.explain.is_some() {
+            self.plan_without_jobs(driver)?;
+            if !self.partitions.is_set() {
+                driver.stop_to_explain(self, None)?;
+            }
         }
         let unplanned = self.ancestors(|node| !node.partitions.is_set());
         if !unplanned.is_empty() {

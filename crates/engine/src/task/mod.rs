@@ -1,6 +1,7 @@
 //! One attempt at a task, as the code inside it sees it.
 
 mod host;
+mod metrics;
 mod status;
 
 use std::cell::{Cell, RefCell};
@@ -9,7 +10,9 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use firesteel_base::meter::{self, Phase};
 use firesteel_base::{Error, ErrorKind, Result, Workspace};
+use firesteel_events::{CachedBlock, Metrics};
 use firesteel_scheduler::{self as scheduler, RddId};
 use firesteel_shuffle::{KeyRange, MapOutput, Records, Run, Slice};
 use serde::{Deserialize, Serialize};
@@ -37,6 +40,8 @@ pub(crate) enum Output {
 pub(crate) struct Tallies {
     pub counters: Counters,
     pub additions: Additions,
+    #[serde(with = "metrics::as_json")]
+    pub metrics: Metrics,
 }
 
 /// Where in its input files a task is.
@@ -58,6 +63,8 @@ pub struct Task {
     counters: TaskCounters,
     /// What was added for blocks that are not kept. It counts with whatever they went into.
     unkept: RefCell<Additions>,
+    /// What it has read from the cache and put there.
+    cache_use: RefCell<Metrics>,
     barriers_passed: Cell<u32>,
     files: RefCell<Vec<PathBuf>>,
     position: Cell<InputPosition>,
@@ -77,6 +84,7 @@ impl Task {
         max_record: usize,
         status: Status,
     ) -> Rc<Self> {
+        status.watch(&workspace.working);
         Rc::new(Self {
             info,
             properties,
@@ -86,6 +94,7 @@ impl Task {
             status,
             counters: TaskCounters::default(),
             unkept: RefCell::default(),
+            cache_use: RefCell::default(),
             barriers_passed: Cell::new(0),
             files: RefCell::default(),
             position: Cell::default(),
@@ -100,13 +109,15 @@ impl Task {
     pub(crate) fn run(self: Rc<Self>, code: &StageCode) -> Result<(Output, Tallies)> {
         self.workspace.cancel.check()?;
         let partition = self.info.partition;
-        let (output, mut additions) = collect_additions(|| match code {
+        let work = || match code {
             StageCode::Map(code) => code.run_map(partition, &self).map(Output::Map),
             StageCode::Result(code) => code.run_result(partition, &self).map(Output::Result),
-        })
-        .map_err(|error| self.locate(error))?;
+        };
+        let (outcome, times) = self.status.meter().measure(|| collect_additions(work));
+        let (output, mut additions) = outcome.map_err(|error| self.locate(error))?;
+        let metrics = self.metrics(code, &output, &times);
         additions.extend(self.unkept.take());
-        Ok((output, Tallies { counters: self.counters.totals(), additions }))
+        Ok((output, Tallies { counters: self.counters.totals(), additions, metrics }))
     }
 
     /// A number that no other attempt of this driver has.
@@ -179,11 +190,13 @@ impl Task {
 
     /// Several partitions of every map task's output.
     pub fn fetch_range(&self, shuffle: &ShuffleRef, partitions: Range<u32>) -> Result<Vec<Slice>> {
+        let _fetching = meter::time(Phase::Fetch);
         self.host.fetch(shuffle.id, *shuffle.maps.get(), Selection::of(partitions))
     }
 
     /// Of the sorted runs of every map task, parts that have all of these `keys`, and maybe more.
     pub fn fetch_keys(&self, shuffle: &ShuffleRef, keys: KeyRange) -> Result<Vec<Slice>> {
+        let _fetching = meter::time(Phase::Fetch);
         self.host.fetch(shuffle.id, *shuffle.maps.get(), Selection { partitions: 0..1, keys })
     }
 
@@ -211,14 +224,22 @@ impl Task {
         compute: impl FnOnce() -> Result<Arc<Run>>,
     ) -> Result<Slice> {
         let key = CacheKey { rdd, partition };
+        let fetching = meter::time(Phase::Fetch);
         if let Some(block) = self.host.cached(key)? {
+            self.cache_use.borrow_mut().cache_read_bytes += block.size();
             return Ok(block);
         }
+        drop(fetching);
         let outer = self.unkept.take();
         let (run, mut additions) = collect_additions(compute)?;
         additions.extend(self.unkept.replace(outer));
+        let (bytes, on_disk) = (run.size(), run.path().is_some());
         let (block, kept) = self.host.cache(key, level, run, additions.clone())?;
-        if !kept {
+        let mut cache_use = self.cache_use.borrow_mut();
+        cache_use.cache_written_bytes += bytes;
+        if kept {
+            cache_use.cached.push(CachedBlock { rdd: rdd.0, partition, bytes, on_disk });
+        } else {
             self.unkept.borrow_mut().extend(additions);
         }
         Ok(block)

@@ -130,8 +130,10 @@ impl Model {
 
     /// The memory budget of all nodes, at `time`.
     pub fn budget_at(&self, time: Micros) -> u64 {
-        let nodes = BTreeSet::from_iter(self.executors_at(time).map(|it| it.info.node));
-        self.application.memory.saturating_mul(nodes.len().max(1) as u64)
+        match (self.slots_at(time), self.application.slots) {
+            (0, _) | (_, 0) => self.application.memory,
+            (now, first) => self.application.memory.saturating_mul(now) / u64::from(first),
+        }
     }
 
     fn executors_at(&self, time: Micros) -> impl Iterator<Item = &ExecutorRecord> {

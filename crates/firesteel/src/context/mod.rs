@@ -8,7 +8,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use firesteel_base::{Result, Site};
-use firesteel_engine::{Config, Driver, Node, Plan, StageProgress, share};
+use firesteel_engine::{Config, Driver, Node, Plan, share};
+use firesteel_events::{Finding, Listener, StageProgress};
 
 pub use self::jobs::JobHandle;
 use crate::format::{Paths, TextInput};
@@ -51,6 +52,37 @@ impl Context {
     /// How far the running stages have come. Call it from another thread than the action's.
     pub fn progress(&self) -> Vec<StageProgress> {
         self.driver.progress()
+    }
+
+    /// Gives `listener` every event from now on, on a thread of its own.
+    ///
+    /// ```
+    /// use firesteel::events::{Event, Kind};
+    ///
+    /// # let context = firesteel::Context::new()?;
+    /// let (sender, actions) = std::sync::mpsc::channel();
+    /// context.listen(move |event: &Event| {
+    ///     if let Kind::JobStarted(job) = &event.kind {
+    ///         sender.send(job.site.name.clone()).unwrap();
+    ///     }
+    /// })?;
+    /// context.range(0..10).count()?;
+    /// assert_eq!(actions.recv().unwrap(), "count");
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    pub fn listen(&self, listener: impl Listener) -> Result<()> {
+        self.driver.listen(listener)
+    }
+
+    /// Waits until the listeners and the event log have had all events so far. A listener must not
+    /// call it.
+    pub fn flush_events(&self) {
+        self.driver.flush_events();
+    }
+
+    /// What slows down recent jobs, each with its evidence and what to change.
+    pub fn findings(&self) -> Vec<Finding> {
+        self.driver.findings()
     }
 
     /// Cancels every job, present and future.

@@ -23,6 +23,11 @@ pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     }
 }
 
+/// A key as a finding names it. Keys need no `Debug`, so it is their JSON.
+pub fn describe<T: Serialize>(key: &T) -> String {
+    serde_json::to_string(key).unwrap_or_else(|_| format!("(a {})", type_name::<T>()))
+}
+
 #[cold]
 fn unusable<T>(verb: &str, why: impl Display) -> Error {
     let hint = "serde's flatten, untagged, tag and skip_serializing_if cannot be used in records";

@@ -15,6 +15,7 @@ use super::keys::Grouping;
 use super::values::{Entry, Refill, for_each_group};
 use super::{BATCH, BATCH_BYTES, Emitter, KeyOrder, Reducer};
 use crate::Data;
+use crate::data::codec;
 
 /// Any [`Reducer`] from `K` and `V` to `T`.
 pub(super) trait Reduces<K, V, T>: Send + Sync {
@@ -100,7 +101,8 @@ impl<K: Data, V: Data, T: Data, O: KeyOrder<K>> Reduction<K, V, T, O> {
         limit: u64,
         mut out: Emitter<T>,
     ) -> Result<()> {
-        let mut records = ReduceInput::open(self.order.clone(), slices, task)?;
+        let mut records = ReduceInput::open(self.order.clone(), slices, task)?
+            .naming_keys(|record| Ok(codec::describe(&O::decode::<V>(record)?.0)));
         let mut decoded = decode(&self.order, self.grouping.as_deref(), &mut records, limit);
         let groups = self.reducer.run(&mut decoded, &mut out)?;
         drop(decoded);

@@ -58,7 +58,8 @@ impl Gather {
             }
         }
         task.expect(slices.iter().map(Slice::size).sum());
-        Groups::open(by_hash::<K>(), slices, task.workspace())
+        let groups = Groups::open(by_hash::<K>(), slices, task.workspace())?;
+        Ok(groups.naming_keys(|(key, _)| Ok(codec::describe(&decode_key::<K>(key)?))))
     }
 }
 
@@ -111,10 +112,12 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
             _ => Placement::Hash,
         };
         let parents = sides.iter().map(|side| Dependency::Narrow(side.node.clone())).collect();
+        let moved = sides.iter().map(|side| side.placement != Some(placement) || named.is_some());
+        let moved = moved.collect();
         let planner = Planner { site, sides, named, placement, gather };
-        self.derive(site, parents, move |driver, _| planner.plan(driver), pipeline)
-            .shuffled()
-            .placed(Some(placement))
+        let rdd = self.derive(site, parents, move |driver, _| planner.plan(driver), pipeline);
+        rdd.node.expect_shuffles(moved);
+        rdd.shuffled().placed(Some(placement))
     }
 }
 

@@ -28,7 +28,7 @@ use firesteel_base::{Error, Result, Site};
 use firesteel_engine::{Dependency, Driver, Node, Plan};
 
 pub use self::barrier::Gang;
-use crate::{Boxed, Context, Data, Pipeline};
+use crate::{Boxed, Context, Data, Pipeline, PlanFormat};
 
 /// Records of type `T` in partitions, and the recipe to compute them.
 ///
@@ -90,6 +90,21 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
     /// How many partitions there are. Finding out may list files, or run a shuffle's map stage.
     pub fn num_partitions(&self) -> Result<u32> {
         self.node.plan(self.context.driver())
+    }
+
+    /// The stages that an action would run. It lists files, but runs no task.
+    ///
+    /// ```
+    /// use firesteel::PlanFormat;
+    ///
+    /// # let context = firesteel::Context::new()?;
+    /// let sums = context.range_in(0..100, 4).map(|n| (n % 3, n)).reduce_by_key(|a, b| a + b);
+    /// assert!(sums.explain(PlanFormat::Text)?.starts_with("Stage 0: 4 tasks"));
+    /// assert!(sums.explain(PlanFormat::Mermaid)?.contains("s0 --> s1"));
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    pub fn explain(&self, format: PlanFormat) -> Result<String> {
+        Ok(self.node.explain(self.context.driver())?.render(format))
     }
 
     /// The same RDD as a plain `Rdd<T>`, for a variable that a loop assigns or a struct's field.

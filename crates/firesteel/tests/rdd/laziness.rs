@@ -124,7 +124,7 @@ fn progress_shows_the_running_stage_and_stop_cancels_it() {
     let endless = held.boxed().repartition(2).flat_map(|n| n..).boxed();
     let running = |name, finished| {
         let stages = fixture.progress();
-        stages.iter().map(|stage| (stage.site.name(), stage.finished)).eq([(name, finished)])
+        stages.iter().map(|stage| (&*stage.site.name, stage.finished)).eq([(name, finished)])
     };
     thread::scope(|scope| {
         let job = scope.spawn(|| endless.count());

@@ -5,8 +5,10 @@
 
 use firesteel_base::{Result, Workspace, vint};
 use firesteel_shuffle::{ByHash, Groups, Home, Records, RunWriter, Slice};
+use pyo3::prelude::*;
 
-use crate::value::hash;
+use crate::error::PythonResult;
+use crate::value::{codec, hash};
 
 const SMALL_PARTITION: u64 = 256 << 10;
 /// Only so many of a map task's records are numbered. The others cost one byte, and come last.
@@ -42,7 +44,7 @@ pub fn open_groups(slices: Vec<Slice>, workspace: &Workspace) -> Result<Groups<B
     let size = slices.iter().map(Slice::size).sum();
     let mut groups = Groups::open(hash::policy(), slices, workspace)?;
     if size > SMALL_PARTITION {
-        return Ok(groups);
+        return Ok(groups.naming_keys(name_key));
     }
     let mut ranked = Vec::new();
     while groups.next_group()? {
@@ -65,5 +67,11 @@ pub fn open_groups(slices: Vec<Slice>, workspace: &Workspace) -> Result<Groups<B
             run.append(&record[..key_len], &record[key_len..])?;
         }
     }
-    Groups::open(hash::policy(), vec![run.finish_single()?.partition(0)], workspace)
+    let ranked = vec![run.finish_single()?.partition(0)];
+    Ok(Groups::open(hash::policy(), ranked, workspace)?.naming_keys(name_key))
+}
+
+fn name_key((key, _): (&[u8], &[u8])) -> Result<String> {
+    Python::attach(|py| Ok(codec::decode(py, ByHash::without_hash(key))?.repr()?.to_string()))
+        .for_engine()
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use firesteel_base::{Error, Site};
+use firesteel_base::Error;
 use firesteel_engine::{Node, Plan, RddId, Shared, StorageLevel};
 use firesteel_shuffle::{Home, Run, RunCursor, RunWriter};
 use pyo3::prelude::*;
@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{Graph, Op};
 use crate::cursor::{Cursor, decode_values};
 use crate::error::{EngineResult, PythonResult};
+use crate::monitoring::call_site;
 use crate::value::codec;
 use crate::worker::Worker;
 
@@ -19,7 +20,7 @@ use crate::worker::Worker;
 #[pyfunction]
 pub fn persist(py: Python, parent: &Graph, in_memory: bool) -> PyResult<Graph> {
     let driver = parent.context.get().driver()?;
-    let node = Node::new(&driver, Site::here("persist"), vec![parent.as_parent()], |_, parents| {
+    let node = Node::new(&driver, call_site("persist"), vec![parent.as_parent()], |_, parents| {
         Ok(Plan::same(parents))
     });
     node.persist();

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use firesteel_base::{Result, Site};
+use firesteel_base::Result;
 use firesteel_engine::{Dependency, Shared, Shippable, Shuffle, ShuffleRef, Task, Work};
 use firesteel_shuffle::{Collector, CollectorOptions, KeyPolicy, MapOutput, Slice};
 use pyo3::prelude::*;
@@ -12,6 +12,7 @@ use super::{Graph, Op};
 use crate::cursor::Cursor;
 use crate::error::EngineResult;
 use crate::function::{Function, call};
+use crate::monitoring::call_site;
 use crate::value::Object;
 use crate::worker::Worker;
 
@@ -89,7 +90,7 @@ impl<M: MapSide> Exchange<M> {
 
 pub fn shuffle(name: &'static str, parent: &Graph, map: impl MapSide) -> (Dependency, ShuffleRef) {
     let stage = Shared::new(MapStage { parent: parent.op.clone(), map });
-    let shuffle = Shuffle::new(Site::here(name), parent.node.clone(), stage);
+    let shuffle = Shuffle::new(call_site(name), parent.node.clone(), stage);
     (Dependency::Shuffle(shuffle.clone()), shuffle.reference())
 }
 

@@ -14,13 +14,14 @@ pub mod steps;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use firesteel_base::{Result, Site};
+use firesteel_base::Result;
 use firesteel_engine::{Dependency, Driver, Erases, Node, Plan, Shared, Shippable};
 use pyo3::prelude::*;
 
 use crate::context::Context;
 use crate::cursor::Cursor;
 use crate::error::EngineResult;
+use crate::monitoring::{Step, call_site, plan_format};
 use crate::worker::Worker;
 
 /// How an RDD's partitions are computed.
@@ -49,10 +50,20 @@ impl Graph {
         let driver = self.context.get().driver()?;
         py.detach(|| self.node.plan(&driver)).on_driver()
     }
+
+    /// The stages that an action would run.
+    fn explain(&self, py: Python, format: &str) -> PyResult<String> {
+        let (driver, format) = (self.context.get().driver()?, plan_format(format)?);
+        Ok(py.detach(|| self.node.explain(&driver)).on_driver()?.render(format))
+    }
+
+    /// Names the operators that this RDD's node runs.
+    fn set_steps(&self, steps: Vec<PyRef<Step>>) {
+        self.node.set_steps(steps.iter().map(|step| step.0).collect());
+    }
 }
 
 impl Graph {
-    #[track_caller]
     fn new(
         context: &Bound<Context>,
         name: &'static str,
@@ -60,7 +71,7 @@ impl Graph {
         plan: impl Fn(&Driver, &[Dependency]) -> Result<Plan> + Send + Sync + 'static,
         op: impl Op + Shippable,
     ) -> PyResult<Self> {
-        let node = Node::new(&*context.get().driver()?, Site::here(name), parents, plan);
+        let node = Node::new(&*context.get().driver()?, call_site(name), parents, plan);
         Ok(Self { context: context.clone().unbind(), node, op: Shared::new(op) })
     }
 

@@ -5,7 +5,8 @@ mod tree;
 
 use std::ops::Range;
 
-use firesteel_base::{Reservation, Result, Workspace};
+use firesteel_base::meter::{self, Count, Marker, Phase};
+use firesteel_base::{BlockId, ErrorKind, Reservation, Result, Workspace};
 
 pub use self::groups::Groups;
 use self::tree::LoserTree;
@@ -17,6 +18,7 @@ pub struct Merger<P> {
     tree: LoserTree<P>,
     /// Slices in order of arrival need no merge, and are opened one after another.
     waiting: std::vec::IntoIter<Slice>,
+    marker: Marker,
     _memory: Reservation,
 }
 
@@ -24,6 +26,13 @@ impl<P: KeyPolicy> Merger<P> {
     /// If the task's memory is too small to read all slices at once, merges some to disk first.
     pub fn open(policy: P, mut slices: Vec<Slice>, workspace: &Workspace) -> Result<Self> {
         slices.retain(|slice| slice.size() > 0);
+        let _merging = meter::time(Phase::Merge);
+        let is_fetched =
+            |it: &&Slice| matches!(it.damage, ErrorKind::Lost(BlockId::MapOutput { .. }));
+        meter::count(
+            Count::ShuffleReadBytes,
+            slices.iter().filter(is_fetched).map(Slice::size).sum(),
+        );
         gather(&mut slices, workspace)?;
         if P::ORDER != Order::Arrival {
             let width = widest_merge(&slices, merge_memory(workspace));
@@ -48,7 +57,7 @@ impl<P: KeyPolicy> Merger<P> {
             .clamp(RunCursor::SMALLEST_READ, RunCursor::LARGEST_READ);
         let cursors = slices.into_iter().map(|slice| RunCursor::with_read_size(slice, read_size));
         let tree = LoserTree::new(policy, cursors.collect());
-        Self { tree, waiting: waiting.into_iter(), _memory: memory }
+        Self { tree, waiting: waiting.into_iter(), marker: Marker::current(), _memory: memory }
     }
 
     #[cold]
@@ -66,7 +75,10 @@ impl<P: KeyPolicy> Merger<P> {
 impl<P: KeyPolicy> Records for Merger<P> {
     #[inline]
     fn advance(&mut self) -> Result<bool> {
-        Ok(self.tree.advance()? || self.advance_to_waiting()?)
+        self.marker.set(Phase::Merge);
+        let has_record = self.tree.advance()? || self.advance_to_waiting()?;
+        self.marker.set(Phase::Map);
+        Ok(has_record)
     }
 
     #[inline]

@@ -4,6 +4,7 @@ use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 
+use firesteel_base::meter::{self, Phase};
 use firesteel_base::{Error, Pages, Result, prefetch};
 
 use super::{Bytes, CHECK_INTERVAL, Records, Slice};
@@ -97,6 +98,7 @@ impl RunCursor {
 
     /// Reads about `wanted` bytes, keeping the current key and what follows its record.
     fn read(&mut self, wanted: usize) -> Result<()> {
+        let _fetching = meter::time(Phase::Fetch);
         let span = self.unread.span.clone();
         let checked = self.unread.checkable(span.start..span.end.min(span.start + wanted as u64));
         let kept = self.key.len() + self.end - self.next;

@@ -163,7 +163,7 @@ pub struct Slice {
     pub(crate) run: Arc<Run>,
     partition: usize,
     pub(crate) span: Range<u64>,
-    damage: ErrorKind,
+    pub(crate) damage: ErrorKind,
     copied: Option<Copied>,
 }
 

@@ -5,6 +5,7 @@ use std::io::Write;
 use std::mem;
 use std::sync::Arc;
 
+use firesteel_base::meter::{self, Count, Phase};
 use firesteel_base::{Error, Pages, PathContext, Reservation, Result, ScratchFile, Workspace};
 use serde::{Deserialize, Serialize};
 
@@ -225,6 +226,7 @@ impl RunWriter {
             return Ok(());
         }
         self.file = Some(self.workspace.scratch.create("spill")?);
+        meter::count(Count::Spills, 1);
         self.flush()?;
         self.memory.resize(0);
         self.reallocate(if self.expected_size == 0 { DISK_BUFFER } else { size.min(DISK_BUFFER) })
@@ -237,6 +239,8 @@ impl RunWriter {
     }
 
     fn flush(&mut self) -> Result<()> {
+        let _spilling = meter::time(Phase::Spill);
+        meter::count(Count::SpilledBytes, self.filled as u64);
         self.checksum_buffer();
         let (scratch, file) = self.file.as_mut().expect("only a run on disk is flushed");
         file.write_all(&self.buffer[..self.filled]).cannot("write", scratch.path())?;

@@ -124,7 +124,11 @@ impl Work for Reduce {
         if !is_heeded {
             attempt.surroundings.counters = TaskCounters::default();
         }
-        let mut records = ReduceInput::open(layout.order(), slices, task)?;
+        let job = self.0.clone();
+        let mut records =
+            ReduceInput::open(layout.order(), slices, task)?.naming_keys(move |record| {
+                Ok(format!("{:?}", job.layout.kinds[0].string(job.layout.load(record).0)))
+            });
         let mut part = plan.format.part(&attempt.files, number, reducer.kinds(layout.kinds)?);
         let mut source = Loaded(layout, &mut records);
         reducer.run(&attempt.surroundings, layout.kinds, &mut source, |key, value| {

@@ -90,6 +90,10 @@ impl Backend for Processes {
         self.machine.store.update(update);
     }
 
+    fn kept_memory(&self) -> u64 {
+        self.machine.store.workspace.kept.used() as u64
+    }
+
     fn status(&self, task: &scheduler::Task) -> Snapshot {
         self.machine.status(task.executor)
     }
