@@ -11,6 +11,8 @@ from firesteel import SparkConf, SparkContext
 from firesteel.sql import SparkSession
 
 SCRIPTS = Path(sys.executable).parent
+# On a busy machine any job may be slow, and say so.
+os.environ["FIRESTEEL_QUIET"] = "1"
 
 
 def stop_running_context():

@@ -39,6 +39,8 @@ pub enum Phase {
 /// What is counted for a task.
 #[derive(Clone, Copy, Debug)]
 pub enum Count {
+    /// Stored bytes of the splits that were opened.
+    SplitBytes,
     /// Decoded bytes of input files.
     InputBytes,
     /// Bytes of output files, before they are encoded.

@@ -76,6 +76,8 @@ impl Model {
 
     fn examine(&self, job: &Job, computed: &Computations) -> Vec<Finding> {
         let mut findings = Vec::new();
+        // One budget is too small for them all, so the worst stage speaks for the job.
+        let worst = self.stages_of(job).max_by_key(|stage| spilled(stage)).map(|it| it.info.stage);
         for (stage, planned) in self.runs(job) {
             let case = Case { model: self, job, stage, planned };
             let uneven = [case.skewed_key(), case.unsplittable_file()];
@@ -83,7 +85,7 @@ impl Model {
             let straggler = uneven.iter().all(Option::is_none).then(|| case.straggler()).flatten();
             let others = [
                 straggler,
-                case.heavy_spilling(),
+                case.heavy_spilling().filter(|it| Some(it.stage) == worst),
                 case.wasteful_grouping(),
                 case.recomputation(computed),
             ];
@@ -179,7 +181,7 @@ impl Case<'_> {
         let running = model.running.values().filter(|it| it.info.stage == stage.info.stage);
         let task = running.chain(&stage.notable.slowest).max_by_key(|it| it.duration(model.now))?;
         let (took, span) = (task.duration(model.now), stage.ended.unwrap_or(model.now));
-        // The first tasks of a process also load the program, which a short stage cannot hide.
+        // In a stage of many waves, other tasks fill the time of one that is slow.
         if took.saturating_sub(median) < 2 * SECOND
             || took / 4 < median
             || took < span.saturating_sub(stage.started) / 4
@@ -211,8 +213,8 @@ impl Case<'_> {
     }
 
     fn heavy_spilling(&self) -> Option<Finding> {
-        let Metrics { spills, spilled_bytes, cache_written_bytes, phases, .. } = self.stage.totals;
-        let spilled = spilled_bytes.saturating_sub(cache_written_bytes);
+        let Metrics { spills, phases, .. } = self.stage.totals;
+        let spilled = spilled(self.stage);
         let budget = self.model.budget_at(self.stage.started);
         (spilled >= 8 * MIB && spilled / 2 >= budget).then(|| {
             self.finding(
@@ -337,6 +339,11 @@ impl Case<'_> {
             (self.job.info.job, self.stage.info.stage, self.stage.info.site.clone());
         Finding { problem, job, stage, site, title, evidence, advice: advice.into() }
     }
+}
+
+/// A cache on disk is the user's choice.
+fn spilled(stage: &Stage) -> u64 {
+    stage.totals.spilled_bytes.saturating_sub(stage.totals.cache_written_bytes)
 }
 
 fn percent(part: u64, whole: u64) -> String {

@@ -124,7 +124,7 @@ sums! {
     input: Option<String>,
     /// The key with the most records, if it had many.
     heaviest_key: Option<HeaviestKey>,
-    /// The largest file that had to be read whole.
+    /// A file that had to be read whole, if it was most of the input.
     unsplit_file: Option<UnsplitFile>,
     /// The partitions that it put into the cache.
     cached: Vec<CachedBlock>,

@@ -48,6 +48,7 @@ impl Folder {
     fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.0).env("TMPDIR", self.path("tmp"));
+        command.env("FIRESTEEL_QUIET", "1");
         command.env("FIRESTEEL", env!("CARGO_BIN_EXE_firesteel"));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command

@@ -17,7 +17,7 @@ fn json(path: &Path) -> serde_json::Value {
 /// Runs the command in `dir`, with the words of `args`.
 fn run(dir: impl AsRef<Path>, args: &str) -> Output {
     let mut command = Command::new(env!("CARGO_BIN_EXE_firesteel"));
-    command.current_dir(dir).args(args.split(' ')).output().unwrap()
+    command.current_dir(dir).env("FIRESTEEL_QUIET", "1").args(args.split(' ')).output().unwrap()
 }
 
 /// The standard output and standard error of a run that succeeds.

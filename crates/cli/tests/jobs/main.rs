@@ -3,6 +3,7 @@
 mod failures;
 mod inputs;
 mod memory;
+mod monitoring;
 mod results;
 mod terminal;
 
@@ -67,6 +68,8 @@ impl Folder {
     fn command(&self, args: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_firesteel"));
         command.current_dir(&self.0).env("TMPDIR", self.path("tmp")).args(args.split_whitespace());
+        // On a busy machine any job may be slow, and say so.
+        command.env("FIRESTEEL_QUIET", "1");
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }

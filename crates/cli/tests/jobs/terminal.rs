@@ -1,4 +1,4 @@
-//! Progress bars show on a terminal, and nowhere else.
+//! Progress shows as bars on a terminal, and nowhere else.
 
 use std::fs::File;
 use std::io::Read;
@@ -24,7 +24,14 @@ struct Endless(Child);
 impl Endless {
     fn start(folder: &Folder, flags: &str, stderr: File) -> Self {
         let mut command = folder.command(&format!("pi {} --threads 1 {flags}", u64::MAX));
-        Self(command.env("TERM", "xterm").stderr(stderr).spawn().unwrap())
+        Self(
+            command
+                .env_remove("FIRESTEEL_QUIET")
+                .env("TERM", "xterm")
+                .stderr(stderr)
+                .spawn()
+                .unwrap(),
+        )
     }
 }
 
@@ -53,7 +60,8 @@ fn bars_show_on_a_terminal_unless_quiet() {
     }
     drop(jobs);
     assert!(shown.contains("stage 0 count") && shown.contains("0%"), "{shown:?}");
-    assert_eq!(fs::read(folder.path("log")).unwrap(), b"");
+    let log = fs::read_to_string(folder.path("log")).unwrap();
+    assert!(log.lines().all(|line| line.starts_with("firesteel: stage 0 count: 0%")), "{log:?}");
 
     let mut first = [0; 3];
     (&to_quiet).write_all(b"end").and_then(|()| quiet.read_exact(&mut first)).unwrap();

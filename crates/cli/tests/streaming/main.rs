@@ -46,6 +46,7 @@ impl Folder {
         let _ = fs::remove_dir_all(self.path("out"));
         let mut command = Command::new(FIRESTEEL);
         command.current_dir(&self.0).env("TMPDIR", self.path("tmp")).arg("streaming");
+        command.env("FIRESTEEL_QUIET", "1");
         command.args(options.split(' ').filter(|word| !word.is_empty()));
         command.args(quoted.iter().flat_map(|(option, value)| [option, value]));
         if !options.contains("-input ") {

@@ -36,6 +36,7 @@ impl Task {
                 .map(|(records, key)| HeaviestKey { key, records }),
             unsplit_file: meter
                 .largest(Largest::UnsplitFile)
+                .filter(|(bytes, _)| *bytes > meter.total(Count::SplitBytes) / 2)
                 .map(|(bytes, file)| UnsplitFile { file, bytes }),
             ..self.cache_use.take()
         };

@@ -19,6 +19,7 @@ pub trait Source: Read + Send {
 /// Opens `split`, and decodes it with `codec`.
 pub fn open(split: &Split, codec: Option<Codec>) -> Result<Box<dyn Source>> {
     let (file, _reading) = (&split.file, meter::time(Phase::Read));
+    meter::count(Count::SplitBytes, split.len);
     if codec.is_some() && !file.is_splittable() && !split.exact {
         meter::note(Largest::UnsplitFile, file.len, file.name.display().to_string());
     }
