@@ -130,10 +130,9 @@ class RDD(Generic[T_co]):
     def toDebugString(self, format: str = "text") -> bytes:
         """The stages that an action would run, as "text", "graphviz" or "mermaid". None is run."""
         # A chain that waits captures its variables later, so the one that is shown is not kept.
-        waiting = self._built is None
-        stages = self._graph().explain(format)
-        if waiting:
-            self._built = None
+        built = self._built
+        graph, self._built = self._graph(), built
+        stages = graph.explain(format)
         heading = f"({self.getNumPartitions()}) {self!r}\n" if format == "text" else ""
         return (heading + stages.rstrip()).encode()
 

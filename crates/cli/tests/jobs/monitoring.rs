@@ -121,7 +121,7 @@ fn bash_completes_commands_and_flags() {
     folder.write("script", folder.printed("completions bash"));
     let complete = |words: &str| {
         let script = format!(
-            "source script; COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); \
+            "source ./script; COMP_WORDS=({words}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1)); \
              _firesteel firesteel ${{COMP_WORDS[COMP_CWORD]}} ${{COMP_WORDS[COMP_CWORD - 1]}}; echo ${{COMPREPLY[*]}}"
         );
         Command::new("bash").args(["-c", &script]).current_dir(&folder.0).output().unwrap().stdout
