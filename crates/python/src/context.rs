@@ -15,7 +15,7 @@ use pyo3::prelude::*;
 use serde_bytes::ByteBuf;
 
 use crate::error::EngineResult;
-use crate::monitoring::{self, MonitoringSettings, call_site};
+use crate::ops::monitoring::{self, MonitoringSettings, call_site};
 use crate::template::Forker;
 use crate::worker::JobProperties;
 

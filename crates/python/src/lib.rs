@@ -10,7 +10,6 @@ mod cursor;
 mod error;
 mod function;
 mod job;
-mod monitoring;
 mod ops;
 mod template;
 mod value;
@@ -26,8 +25,6 @@ mod _native {
     use crate::function::{Blob, Function};
     #[pymodule_export]
     use crate::job::{Series, collect, count, save_sequence, save_text};
-    #[pymodule_export]
-    use crate::monitoring::Step;
     #[pymodule_export]
     use crate::ops::Graph;
     #[pymodule_export]

@@ -65,7 +65,7 @@ class RDD(Generic[T_co]):
         self._is_barrier = False
         self._inherits_partitions = False
         self._operator = "read"
-        self._shown_as = _native.Step(*_sites.caller())
+        self._shown_as = _native.Graph.step(*_sites.caller())
         self._id = next(_ids)
         self._name: str | None = None
         self._kept = keeping.Kept()

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::{Graph, Op};
 use crate::cursor::{Cursor, decode_values};
 use crate::error::{EngineResult, PythonResult};
-use crate::monitoring::call_site;
+use crate::ops::monitoring::call_site;
 use crate::value::codec;
 use crate::worker::Worker;
 

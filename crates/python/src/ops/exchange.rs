@@ -12,7 +12,7 @@ use super::{Graph, Op};
 use crate::cursor::Cursor;
 use crate::error::EngineResult;
 use crate::function::{Function, call};
-use crate::monitoring::call_site;
+use crate::ops::monitoring::call_site;
 use crate::value::Object;
 use crate::worker::Worker;
 

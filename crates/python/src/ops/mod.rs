@@ -6,6 +6,7 @@ mod exchange;
 pub mod files;
 pub mod fold;
 pub mod group;
+pub mod monitoring;
 pub mod place;
 pub mod reshape;
 pub mod sort;
@@ -14,14 +15,14 @@ pub mod steps;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use firesteel_base::Result;
+use firesteel_base::{Result, Site};
 use firesteel_engine::{Dependency, Driver, Erases, Node, Plan, Shared, Shippable};
 use pyo3::prelude::*;
 
 use crate::context::Context;
 use crate::cursor::Cursor;
 use crate::error::EngineResult;
-use crate::monitoring::{Step, call_site, plan_format};
+use crate::ops::monitoring::{Step, call_site, plan_format};
 use crate::worker::Worker;
 
 /// How an RDD's partitions are computed.
@@ -55,6 +56,12 @@ impl Graph {
     fn explain(&self, py: Python, format: &str) -> PyResult<String> {
         let (driver, format) = (self.context.get().driver()?, plan_format(format)?);
         Ok(py.detach(|| self.node.explain(&driver)).on_driver()?.render(format))
+    }
+
+    /// A narrow operator that was called at this place.
+    #[staticmethod]
+    fn step(name: &str, file: &str, line: u32) -> Step {
+        Step(firesteel_engine::Step::new(Site::new(name, file, line)))
     }
 
     /// Names the operators that this RDD's node runs.

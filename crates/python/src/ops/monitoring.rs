@@ -28,14 +28,6 @@ pub fn call_site(name: &str) -> Site {
 #[pyclass(frozen)]
 pub struct Step(pub firesteel_engine::Step);
 
-#[pymethods]
-impl Step {
-    #[new]
-    fn new(name: &str, file: &str, line: u32) -> Self {
-        Self(firesteel_engine::Step::new(Site::new(name, file, line)))
-    }
-}
-
 /// What `firesteel._monitoring.settings` gives.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
