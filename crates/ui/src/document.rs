@@ -8,7 +8,8 @@ use crate::access::secret;
 use crate::view::{self, Origin};
 
 /// The flame of the header, as the tab's icon.
-const ICON: &str = "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'%3E%3Cpath fill='%23f06a25' d='";
+const ICON: &str = "data:image/svg+xml,\
+    %3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'%3E%3Cpath fill='%23f06a25' d='";
 
 /// The page of a saved log as one HTML file, which needs no server and no network.
 pub fn export(model: &Model) -> Result<String> {
@@ -17,7 +18,9 @@ pub fn export(model: &Model) -> Result<String> {
 
 pub(crate) fn with_views(model: &Model, origin: Origin) -> Result<String> {
     let views = html! {
-        @for (name, view) in view::for_export(model, origin) { template data-view=(name) { (view) } }
+        @for (name, view) in view::for_export(model, origin) {
+            template data-view=(name) { (view) }
+        }
     };
     document("file", "'none'", &views)
 }

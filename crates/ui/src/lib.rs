@@ -5,7 +5,7 @@
 //!                                                   -> export: the views in one file
 //! ```
 //!
-//! Everything is drawn here. The script in the browser only swaps views, and adds tooltips and zoom.
+//! Everything is drawn here. The browser's script only swaps views, and adds tooltips and zoom.
 
 mod access;
 mod chart;

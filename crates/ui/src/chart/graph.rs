@@ -54,8 +54,12 @@ pub fn graph(room: u32, nodes: &[Node], arrows: &[Arrow]) -> Markup {
         graph.graph_label::<GraphLabel>().map_or((0.0, 0.0), |all| (all.width, all.height));
     let scale = (f64::from(room) / width).clamp(LEAST_SCALE, 1.0);
     html! {
-        svg viewBox={"0 0 " (width) " " (height)} width=((width * scale).floor()) height=((height * scale).ceil()) {
-            marker #head viewBox="0 0 8 8" refX="7" refY="4" markerWidth="6" markerHeight="6" orient="auto" {
+        svg viewBox={"0 0 " (width) " " (height)}
+            width=((width * scale).floor()) height=((height * scale).ceil())
+        {
+            marker #head viewBox="0 0 8 8" refX="7" refY="4" orient="auto"
+                markerWidth="6" markerHeight="6"
+            {
                 path d="M0 0L8 4L0 8z" {}
             }
             @for (from, to, label) in &arrows {
@@ -65,8 +69,10 @@ pub fn graph(room: u32, nodes: &[Node], arrows: &[Arrow]) -> Markup {
                 }
             }
             @for Node { id, size: (width, height), content } in nodes {
-                @if let Some(&NodeLabel { x: Some(x), y: Some(y), .. }) = graph.node(&id.to_string()) {
-                    foreignObject x=((x - width / 2.0).round()) y=((y - height / 2.0).round()) width=(width) height=(height) { (content) }
+                @let placed = graph.node(&id.to_string());
+                @if let Some(&NodeLabel { x: Some(x), y: Some(y), .. }) = placed {
+                    @let (left, top) = ((x - width / 2.0).round(), (y - height / 2.0).round());
+                    foreignObject x=(left) y=(top) width=(width) height=(height) { (content) }
                 }
             }
         }

@@ -78,15 +78,21 @@ impl Plot<'_, '_> {
     /// Gives a box a tooltip, and perhaps a link.
     pub fn target(&mut self, x: Range<f64>, y: Range<f64>, tip: &str, link: Option<&str>) {
         let [x, y, width, height] = self.pixels(&x, &y);
-        let target = html! { rect.target x=(x) y=(y) width=(width.max(2)) height=(height) data-tip=(tip) {} };
-        self.targets.push(html! { @if let Some(link) = link { a href=(link) tabindex="-1" { (target) } } @else { (target) } });
+        let target = html! {
+            rect.target x=(x) y=(y) width=(width.max(2)) height=(height) data-tip=(tip) {}
+        };
+        self.targets.push(match link {
+            Some(link) => html! { a href=(link) tabindex="-1" { (target) } },
+            None => target,
+        });
     }
 
     /// Lets the reader drag across the plot to choose a part of `span`.
     pub fn zoom(&mut self, span: &Range<u64>) {
         let [x, y, width, height] = self.pixels(&self.chart.x_range(), &self.chart.y_range());
         self.targets.push(html! {
-            rect.zoom x=(x) y=(y) width=(width) height=(height) data-from=(span.start) data-to=(span.end) {}
+            rect.zoom x=(x) y=(y) width=(width) height=(height)
+                data-from=(span.start) data-to=(span.end) {}
         });
     }
 
@@ -146,7 +152,9 @@ pub fn legend(kinds: impl IntoIterator<Item = (Kind, String)>) -> Markup {
         .legend {
             @for (kind, remark) in kinds {
                 span {
-                    svg width="10" height="10" { rect width="10" height="10" rx="2" fill=(kind.fill()) {} }
+                    svg width="10" height="10" {
+                        rect width="10" height="10" rx="2" fill=(kind.fill()) {}
+                    }
                     (kind.name) " " span.soft { (remark) }
                 }
             }
@@ -164,7 +172,8 @@ pub fn shares(parts: &[(Kind, u64)], tip: &str) -> Markup {
     html! {
         svg.shares data-tip=(tip) role="img" aria-label=(tip) {
             @for (kind, left, width) in placed {
-                rect x=(format!("{left:.2}%")) width=(format!("{width:.2}%")) height="100%" fill=(kind.fill()) {}
+                @let (left, width) = (format!("{left:.2}%"), format!("{width:.2}%"));
+                rect x=(left) width=(width) height="100%" fill=(kind.fill()) {}
             }
         }
     }

@@ -5,7 +5,7 @@ use firesteel_events::{Counters, Stage};
 use maud::{Markup, html};
 
 use super::View;
-use super::parts::{card, totals};
+use super::parts::{aside, card, totals};
 use super::table::Table;
 
 pub fn view(view: &View) -> Markup {
@@ -27,8 +27,11 @@ pub fn view(view: &View) -> Markup {
     let counters = of(view, view.model.stages.values());
     html! {
         .pair {
-            @if counters.0.is_empty() { (card("Counters", html! {}, html! { p.soft { "No task has counted anything." } })) } @else { (counters) }
-            (card("Data", html! { "Of all finished tasks" }, data.draw(view)))
+            @if counters.0.is_empty() {
+                (card("Counters", "", aside("No task has counted anything.")))
+            }
+            (counters)
+            (card("Data", "Of all finished tasks", data.draw(view)))
         }
     }
 }
@@ -54,7 +57,7 @@ pub fn groups(view: &View, counters: &Counters) -> Markup {
         .figure("Value", |&(.., value)| {
             format!("{}{}", if value < 0 { "-" } else { "" }, count(value.unsigned_abs()))
         });
-    card("Counters", html! {}, table.draw(view))
+    card("Counters", "", table.draw(view))
 }
 
 /// Hadoop's own groups are named by their Java classes.

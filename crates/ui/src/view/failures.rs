@@ -5,7 +5,7 @@ use firesteel_events::{Attempt, Job, Model, Outcome, Stage};
 use maud::{Markup, html};
 
 use super::View;
-use super::parts::{card, job_link, site, stage_link, sum, time};
+use super::parts::{aside, card, job_link, site, stage_link, sum, time};
 use super::table::Table;
 use crate::chart::Unit;
 
@@ -32,20 +32,27 @@ pub fn view(view: &View) -> Markup {
         retried(model).rev().filter_map(|stage| of_stage(view, stage)).take(MOST_NOTES),
     );
     html! {
-        @if jobs.is_empty() && attempts.is_empty() { (card("Failures", html! {}, html! { p.soft { "Nothing has failed." } })) }
+        @if jobs.is_empty() && attempts.is_empty() {
+            (card("Failures", "", aside("Nothing has failed.")))
+        }
         @if !jobs.is_empty() {
-            (card("Failed jobs", html! { @if jobs.len() > MOST_NOTES { "The latest " (MOST_NOTES) } }, html! {
+            @let remark = html! { @if jobs.len() > MOST_NOTES { "The latest " (MOST_NOTES) } };
+            (card("Failed jobs", remark, html! {
                 @for job in jobs.iter().take(MOST_NOTES) { (of_job(view, job)) }
             }))
         }
-        @if !retried.is_empty() { (card("What was retried?", html! {}, html! { @for note in retried { (note) } })) }
-        @if !attempts.is_empty() { (card("Failed attempts", html! {}, table(view, attempts))) }
+        @if !retried.is_empty() {
+            (card("What was retried?", "", html! { @for note in retried { (note) } }))
+        }
+        @if !attempts.is_empty() { (card("Failed attempts", "", table(view, attempts))) }
     }
 }
 
 /// The card with `job`'s error, if it has one.
 pub fn why_failed(view: &View, job: &Job) -> Markup {
-    html! { @if error(&job.outcome).is_some() { (card("Why did it fail?", html! {}, of_job(view, job))) } }
+    html! {
+        @if error(&job.outcome).is_some() { (card("Why did it fail?", "", of_job(view, job))) }
+    }
 }
 
 /// The latest failure in `stage`.
@@ -54,7 +61,8 @@ pub fn of_stage(view: &View, stage: &Stage) -> Option<Markup> {
     let host = view.model.executors.get(&info.executor).map_or("", |it| &it.info.host);
     let place = html! {
         "Task " (info.partition) " of " (stage_link(info.stage)) " " (site(&stage.info.site))
-        ", on executor " (info.executor) " (" (host) "). The stage had " (plural(stage.failed.into(), "failed attempt")) "."
+        ", on executor " (info.executor) " (" (host) "). "
+        "The stage had " (plural(stage.failed.into(), "failed attempt")) "."
     };
     Some(note(&format!("attempt-{}", info.attempt), error, place))
 }
@@ -62,7 +70,8 @@ pub fn of_stage(view: &View, stage: &Stage) -> Option<Markup> {
 fn of_job(view: &View, job: &Job) -> Markup {
     let stage = view.model.stages_of(job).rfind(|stage| stage.failed > 0 && !stage.completed);
     let place = html! {
-        (job_link(job.info.job)) " " (site(&job.info.site)) " failed after " (time(super::job_time(view.model, job)))
+        (job_link(job.info.job)) " " (site(&job.info.site))
+        " failed after " (time(super::job_time(view.model, job)))
         @if let Some(stage) = stage { ", in " (stage_link(stage.info.stage)) }
         "."
     };

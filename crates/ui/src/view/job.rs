@@ -27,11 +27,15 @@ pub fn view<'m>(view: &View<'m>, job: &'m Job) -> Markup {
             h1 { "Job " (info.job) ": " (site(&info.site)) }
             (view.job_state(job))
             @if info.description.is_some() || info.group.is_some() {
-                p { (info.description.as_deref().unwrap_or_default()) @if let Some(group) = &info.group { " (in the group " (group) ")" } }
+                p {
+                    (info.description.as_deref().unwrap_or_default())
+                    @if let Some(group) = &info.group { " (in the group " (group) ")" }
+                }
             }
         }
         dl.tiles {
-            (tile("Time", &time(job_time(model, job)), &format!("started at {}", time(job.action_started))))
+            @let started = format!("started at {}", time(job.action_started));
+            (tile("Time", &time(job_time(model, job)), &started))
             (tile("Stages run", &count(run.len() as u64), &skipped))
             (work_tiles(run.iter().copied()))
         }
@@ -40,8 +44,13 @@ pub fn view<'m>(view: &View<'m>, job: &'m Job) -> Markup {
         (stage_graph(view, job, &states))
         (phases::why_slow(&model.findings_of(job), &totals(run.iter().copied()).phases, html! {}))
         (timeline::of(view, job.action_started, run.iter().copied()))
-        @if !run.is_empty() { (card("Stages", html! {}, stages::table(view, "stages", "Stage", run.iter().copied()))) }
-        @if job.ended.is_some() { (counters::groups(view, &job.counters)) } @else { (counters::of(view, run.iter().copied())) }
+        @if !run.is_empty() {
+            (card("Stages", "", stages::table(view, "stages", "Stage", run.iter().copied())))
+        }
+        @match job.ended {
+            Some(_) => (counters::groups(view, &job.counters)),
+            None => (counters::of(view, run.iter().copied())),
+        }
     }
 }
 
@@ -67,7 +76,11 @@ fn stage_graph(view: &View, job: &Job, states: &[(StageState, Option<&Stage>)]) 
         }));
     }
     let remark = html! {
-        @if first > 0 || plan.truncated { "Only the last " (plural(nodes.len() as u64, "stage")) } @else if !arrows.is_empty() { "Each arrow is a shuffle" }
+        @if first > 0 || plan.truncated {
+            "Only the last " (plural(nodes.len() as u64, "stage"))
+        } @else if !arrows.is_empty() {
+            "Each arrow is a shuffle"
+        }
     };
     card(
         "Stage graph",
@@ -91,13 +104,17 @@ fn node(view: &View, id: u64, planned: &PlannedStage, state: State, run: Option<
         ol { @for line in &lines { li.clip { (line) } } }
         p.clip {
             @match (run, planned.partitions) {
-                (Some(run), _) => { (plural(run.info.tasks.into(), "task")) " · " (time(stage_time(view.model, run))) },
+                (Some(run), _) => {
+                    (plural(run.info.tasks.into(), "task")) " · "
+                    (time(stage_time(view.model, run)))
+                },
                 _ if state == State::Skipped => "Its result was there already",
                 (_, Some(tasks)) => (plural(tasks.into(), "task")),
                 _ => " ",
             }
         }
-        progress value=(run.map_or(0, |run| run.succeeded)) max=(run.map_or(1, |run| run.info.tasks.max(1))) {}
+        @let (done, tasks) = run.map_or((0, 0), |run| (run.succeeded, run.info.tasks));
+        progress value=(done) max=(tasks.max(1)) {}
     };
     let content = html! {
         @match run {

@@ -5,7 +5,7 @@ use firesteel_events::{CachedRdd, MemoryUse};
 use maud::{Markup, html};
 
 use super::View;
-use super::parts::{card, percent, site, stage_link, sum, tile, time, totals};
+use super::parts::{aside, card, percent, site, stage_link, sum, tile, time, totals};
 use super::table::Table;
 use crate::chart::{self, Axis, Kind, Unit, chart, legend, plot_width};
 
@@ -27,12 +27,14 @@ pub fn view(view: &View) -> Markup {
         dl.tiles {
             (tile("Budget", &bytes(budget), "set by --memory"))
             (tile("Peak use", &bytes(peak), &format!("{} of the budget", percent(peak, budget))))
-            (tile("Cached", &bytes(sum(cached.iter().map(|(_, rdd)| size(rdd, |_| true)))), &plural(cached.len() as u64, "RDD")))
+            @let in_cache = sum(cached.iter().map(|(_, rdd)| size(rdd, |_| true)));
+            (tile("Cached", &bytes(in_cache), &plural(cached.len() as u64, "RDD")))
             (tile("Spilled to disk", &bytes(totals.spilled_bytes), &plural(totals.spills, "file")))
         }
-        (card("Memory against the budget", html! { "Interpreters, commands and the job's own objects are outside it" }, use_over_time(view, peak, budget)))
-        (card("Cache", html! {}, cache(view, cached)))
-        (card("Spills", html! {}, spills(view)))
+        @let remark = "Interpreters, commands and the job's own objects are outside it";
+        (card("Memory against the budget", remark, use_over_time(view, peak, budget)))
+        (card("Cache", "", cache(view, cached)))
+        (card("Spills", "", spills(view)))
     }
 }
 
@@ -43,7 +45,9 @@ fn used(point: &MemoryUse) -> u64 {
 fn use_over_time(view: &View, peak: u64, budget: u64) -> Markup {
     let points = &view.model.memory;
     if peak == 0 {
-        return html! { p.soft { "No sample has found memory in use. They are taken ten times a second while jobs run." } };
+        return aside(
+            "No sample has found memory in use. They are taken ten times a second while jobs run.",
+        );
     }
     let (is_near, end) = (budget / FAR_ABOVE <= peak, view.model.now.max(1));
     // Each sample holds until the next.
@@ -88,7 +92,12 @@ fn use_over_time(view: &View, peak: u64, budget: u64) -> Markup {
         format!("up to {}", bytes(points.iter().map(of).max().unwrap_or(0)))
     };
     let far = if is_near { "" } else { ", far above the chart" };
-    html! { (chart) (legend([(KEPT, most(|it| it.kept)), (WORKING, most(|it| it.working)), (BUDGET, bytes(budget) + far)])) }
+    let kinds = [
+        (KEPT, most(|it| it.kept)),
+        (WORKING, most(|it| it.working)),
+        (BUDGET, bytes(budget) + far),
+    ];
+    html! { (chart) (legend(kinds)) }
 }
 
 fn size(rdd: &CachedRdd, is_wanted: fn(bool) -> bool) -> u64 {
@@ -97,7 +106,7 @@ fn size(rdd: &CachedRdd, is_wanted: fn(bool) -> bool) -> u64 {
 
 fn cache(view: &View, cached: Vec<(&u64, &CachedRdd)>) -> Markup {
     if cached.is_empty() {
-        return html! { p.soft { "Nothing is cached." } };
+        return aside("Nothing is cached.");
     }
     Table::new("cache", cached)
         .text("RDD", |(id, _)| **id)
@@ -113,7 +122,7 @@ fn spills(view: &View) -> Markup {
     let stages =
         Vec::from_iter(view.model.stages.values().filter(|it| it.totals.spilled_bytes > 0));
     if stages.is_empty() {
-        return html! { p.soft { "Nothing has been spilled to disk." } };
+        return aside("Nothing has been spilled to disk.");
     }
     Table::new("spills", stages)
         .text("Stage", |it| stage_link(it.info.stage))

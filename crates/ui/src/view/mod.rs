@@ -20,7 +20,7 @@ use firesteel_events::units::{count, plural};
 use firesteel_events::{Finding, Job, Micros, Model, Stage};
 use maud::{Markup, html};
 
-use self::parts::{State, card};
+use self::parts::{State, aside, card};
 
 pub const FLAME: &str =
     "M9 0C9 4 14 5.5 14 10A6 6 0 0 1 2 10C2 8 3 6.5 4.5 5.2C4.6 7 5.3 8 6.3 8.3C5.6 5 6.5 2 9 0Z";
@@ -121,7 +121,10 @@ impl<'m> View<'m> {
             (self.header())
             main {
                 @if self.model.missed > 0 {
-                    p.note.finding { (plural(self.model.missed, "event")) " came too fast to be recorded, so the figures are incomplete." }
+                    p.note.finding {
+                        (plural(self.model.missed, "event"))
+                        " came too fast to be recorded, so the figures are incomplete."
+                    }
                 }
                 (self.content().unwrap_or_else(|| self.missing()))
             }
@@ -142,10 +145,11 @@ impl<'m> View<'m> {
         let why = match self.choices {
             Some(_) => "There is no such job or stage, or it is too old to be remembered.",
             None => {
-                "This copy has only the jobs and stages that failed, have a finding or took longest. The event log has the others."
+                "This copy has only the jobs and stages that failed, have a finding or took \
+                 longest. The event log has the others."
             }
         };
-        card("Not here", html! {}, html! { p.soft { (why) } })
+        card("Not here", "", aside(why))
     }
 
     fn header(&self) -> Markup {
@@ -154,14 +158,20 @@ impl<'m> View<'m> {
         html! {
             header data-title={(name) " · " (state.word()) " · Firesteel"} {
                 div {
-                    a.brand href="#overview" { svg viewBox="0 0 16 16" width="17" height="17" { path d=(FLAME) {} } "Firesteel" }
+                    a.brand href="#overview" {
+                        svg viewBox="0 0 16 16" width="17" height="17" { path d=(FLAME) {} }
+                        "Firesteel"
+                    }
                     span.application.clip data-tip=(name) { (name) }
                     (state)
                     nav {
                         @for (name, title, _) in TABS {
-                            a href={"#" (name)} aria-current=[(name == self.name).then_some("page")] {
+                            @let current = (name == self.name).then_some("page");
+                            a href={"#" (name)} aria-current=[current] {
                                 (title)
-                                @if name == "failures" && failures > 0 { span.pill.failed { (count(failures)) } }
+                                @if name == "failures" && failures > 0 {
+                                    span.pill.failed { (count(failures)) }
+                                }
                             }
                         }
                     }

@@ -6,7 +6,9 @@ use firesteel_events::units::{count, plural};
 use firesteel_events::{Job, Stage};
 use maud::{Markup, html};
 
-use super::parts::{State, card, job_link, meter, site, sum, tile, time, totals, work_tiles};
+use super::parts::{
+    State, aside, card, job_link, meter, site, sum, tile, time, totals, work_tiles,
+};
 use super::table::Table;
 use super::{View, failures, job_time, phases, stage_time, stages, timeline};
 use crate::chart::Unit;
@@ -24,7 +26,8 @@ pub fn view(view: &View) -> Markup {
         .map(|it| it.info.slots.into()));
     html! {
         dl.tiles {
-            (tile("Time", &time(model.now), &format!("{} on {}", plural(slots, "slot"), model.application.backend)))
+            @let room = format!("{} on {}", plural(slots, "slot"), model.application.backend);
+            (tile("Time", &time(model.now), &room))
             (tile("Jobs", &count(view.jobs().count() as u64), &failed))
             (work_tiles(model.stages.values()))
         }
@@ -33,23 +36,22 @@ pub fn view(view: &View) -> Markup {
         @if let Some(job) = view.jobs().rfind(|job| view.job_state(job) == State::Failed) {
             (failures::why_failed(view, job))
         }
-        (phases::why_slow(view.findings, &totals(model.stages.values()).phases, longest_stages(view)))
+        @let phases = totals(model.stages.values()).phases;
+        (phases::why_slow(view.findings, &phases, longest_stages(view)))
         (timeline::of(view, 0, model.stages.values()))
-        @if !model.jobs.is_empty() { (card("Jobs", html! {}, jobs(view))) }
+        @if !model.jobs.is_empty() { (card("Jobs", "", jobs(view))) }
     }
 }
 
 fn between_jobs(view: &View) -> Markup {
     match view.application_state() {
-        State::CutOff => card(
-            "What was it doing when the log ended?",
-            html! {},
-            html! { p.soft { "No job was running." } },
-        ),
+        State::CutOff => {
+            card("What was it doing when the log ended?", "", aside("No job was running."))
+        }
         _ => card(
             "What is it doing?",
-            html! {},
-            html! { p.soft { "No job is running. The program is in its own code, or is listing its input." } },
+            "",
+            aside("No job is running. The program is in its own code, or is listing its input."),
         ),
     }
 }
@@ -68,12 +70,22 @@ fn jobs(view: &View) -> Markup {
     };
     Table::new("jobs", view.jobs().rev().map(|job| (job, totals(model.stages_of(job)))))
         .text("Job", |(job, _)| job_link(job.info.job))
-        .text("Action", |(job, _)| html! {
-            (site(&job.info.site))
-            @if let Some(about) = job.info.description.as_ref().or(job.info.group.as_ref()) { span.soft data-tip=(about) { " · " (about) } }
+        .text("Action", |(job, _)| {
+            html! {
+                (site(&job.info.site))
+                @if let Some(about) = job.info.description.as_ref().or(job.info.group.as_ref()) {
+                    span.soft data-tip=(about) { " · " (about) }
+                }
+            }
         })
         .text("State", |(job, _)| view.job_state(job))
-        .text("Tasks", |(job, _)| meter(view.job_state(job), tasks(job, |it| it.succeeded), tasks(job, |it| it.info.tasks)))
+        .text("Tasks", |(job, _)| {
+            meter(
+                view.job_state(job),
+                tasks(job, |it| it.succeeded),
+                tasks(job, |it| it.info.tasks),
+            )
+        })
         .number("Stages", Unit::Count, |(job, _)| job.stages.len() as u64)
         .number("Started at", Unit::Micros, |(job, _)| job.action_started)
         .number("Time", Unit::Micros, |(job, _)| job_time(model, job))

@@ -103,8 +103,15 @@ pub fn totals<'m>(stages: impl IntoIterator<Item = &'m Stage>) -> Metrics {
 }
 
 /// A box with a title, and a remark at its right.
-pub fn card(title: &str, remark: Markup, content: Markup) -> Markup {
-    html! { section.card aria-label=(title) { .row { h2 { (title) } .end { (remark) } } (content) } }
+pub fn card(title: &str, remark: impl Render, content: Markup) -> Markup {
+    html! {
+        section.card aria-label=(title) { .row { h2 { (title) } .end { (remark) } } (content) }
+    }
+}
+
+/// What stands in place of content that there is none of.
+pub fn aside(text: &str) -> Markup {
+    html! { p.soft { (text) } }
 }
 
 /// A headline figure.
@@ -131,7 +138,8 @@ pub fn work_tiles<'m>(stages: impl Iterator<Item = &'m Stage> + Clone) -> Markup
     html! {
         (tile("Tasks done", &count(done), &states.join(", ")))
         (tile("Read from files", &size(totals.input_bytes), ""))
-        (tile("Shuffled", &size(totals.shuffle_written_bytes), &some(totals.shuffle_written_records, "record")))
+        @let records = some(totals.shuffle_written_records, "record");
+        (tile("Shuffled", &size(totals.shuffle_written_bytes), &records))
         (tile("Spilled to disk", &size(totals.spilled_bytes), &some(totals.spills, "file")))
         (tile("Written to files", &size(totals.output_bytes), ""))
     }

@@ -1,5 +1,6 @@
 //! Where tasks' time went, and why that was much.
 
+use firesteel_events::units::plural;
 use firesteel_events::{Finding, Micros, Phases};
 use maud::{Markup, html};
 
@@ -66,19 +67,24 @@ pub fn why_slow<'m>(
     };
     let content = html! {
         @for each in findings.iter().take(MOST_FINDINGS) { (finding(each)) }
-        @if findings.len() > MOST_FINDINGS { p.soft { "The other findings are in the views of their stages." } }
+        @if findings.len() > MOST_FINDINGS {
+            p.soft { "The other findings are in the views of their stages." }
+        }
         @if most > 0 {
-            p { "Finished tasks worked for " (time(phases.total())) " in all. The largest share, " (percent(most, phases.total())) ", went into " b { (meaning) } "." }
+            p {
+                "Finished tasks worked for " (time(phases.total())) " in all. The largest share, "
+                (percent(most, phases.total())) ", went into " b { (meaning) } "."
+            }
             (bar(phases))
             (legend(&parts(phases), |part| percent(part, phases.total())))
         }
         (more)
     };
     match findings.len() {
-        0 => card("Where did the time go?", html! { "No findings" }, content),
+        0 => card("Where did the time go?", "No findings", content),
         found => card(
             "Why is it slow?",
-            html! { span.pill.finding { (firesteel_events::units::plural(found as u64, "finding")) } },
+            html! { span.pill.finding { (plural(found as u64, "finding")) } },
             content,
         ),
     }

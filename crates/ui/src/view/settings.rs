@@ -25,10 +25,16 @@ pub fn view(view: &View) -> Markup {
         }
     };
     let settings = html! {
-        dl.facts { @for (name, value) in &application.settings { dt { code { (name) } } dd { code { (value) } } } }
+        dl.facts {
+            @for (name, value) in &application.settings {
+                dt { code { (name) } } dd { code { (value) } }
+            }
+        }
     };
     html! {
-        (card("Program", html! {}, about))
-        @if !application.settings.is_empty() { (card("Settings", html! { "Credentials are left out" }, settings)) }
+        (card("Program", "", about))
+        @if !application.settings.is_empty() {
+            (card("Settings", "Credentials are left out", settings))
+        }
     }
 }

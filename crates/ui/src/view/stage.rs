@@ -4,7 +4,7 @@ use firesteel_events::units::{count, plural};
 use firesteel_events::{Attempt, Outcome, Stage};
 use maud::{Markup, html};
 
-use super::parts::{card, job_link, site, tile, time, work_tiles};
+use super::parts::{aside, card, job_link, site, tile, time, work_tiles};
 use super::table::Table;
 use super::{View, counters, failures, job, phases, stage_time, stages, timeline};
 use crate::chart::{Unit, bars};
@@ -25,27 +25,36 @@ pub fn view<'m>(view: &View<'m>, stage: &'m Stage) -> Markup {
         .title {
             h1 { "Stage " (id) ": " (site(&stage.info.site)) }
             (view.stage_state(stage))
-            @if let Some(job) = job { span.soft { "for " (job_link(job.info.job)) " " (site(&job.info.site)) } }
+            @if let Some(job) = job {
+                span.soft { "for " (job_link(job.info.job)) " " (site(&job.info.site)) }
+            }
             p.steps {
-                @if steps.len() > MOST_STEPS { span { "… " (count((steps.len() - MOST_STEPS) as u64)) " more" } }
-                @for step in &steps[steps.len().saturating_sub(MOST_STEPS)..] { span.clip { (step) } }
+                @let earlier = steps.len().saturating_sub(MOST_STEPS);
+                @if earlier > 0 { span { "… " (count(earlier as u64)) " more" } }
+                @for step in &steps[earlier..] { span.clip { (step) } }
             }
         }
         dl.tiles {
-            (tile("Time", &time(stage_time(model, stage)), &format!("started at {}", time(stage.started))))
+            @let started = format!("started at {}", time(stage.started));
+            (tile("Time", &time(stage_time(model, stage)), &started))
             (work_tiles([stage].into_iter()))
         }
         (stages::activity(view, |running| running == id))
         @if let Some(failure) = failures::of_stage(view, stage) {
-            (card(if stage.completed { "What was retried?" } else { "Why did it fail?" }, html! {}, failure))
+            @let title = if stage.completed { "What was retried?" } else { "Why did it fail?" };
+            (card(title, "", failure))
         }
-        (phases::why_slow(findings.iter().filter(|it| it.stage == id), &stage.totals.phases, html! {}))
+        @let findings = findings.iter().filter(|it| it.stage == id);
+        (phases::why_slow(findings, &stage.totals.phases, html! {}))
         @if forgotten > 0 {
-            p.note.skipped { "The details of " (plural(forgotten, "task")) " are no longer kept. The totals above include them." }
+            p.note.skipped {
+                "The details of " (plural(forgotten, "task")) " are no longer kept. "
+                "The totals above include them."
+            }
         }
         @if !done.is_empty() { .pair { (task_times(view, &done)) (partition_sizes(view, &done)) } }
         (timeline::of(view, stage.started, [stage]))
-        (card("Tasks", html! {}, tasks(view, stage)))
+        (card("Tasks", "", tasks(view, stage)))
         (counters::of(view, [stage]))
     }
 }
@@ -55,7 +64,7 @@ fn task_times(view: &View, done: &[&Attempt]) -> Markup {
     let chart = bars::histogram(view.half_width(), &times);
     card(
         "Task times",
-        html! { "Tasks by how long they took" },
+        "Tasks by how long they took",
         html! { (chart) (quantiles(Unit::Micros, times)) },
     )
 }
@@ -71,13 +80,13 @@ fn partition_sizes(view: &View, done: &[&Attempt]) -> Markup {
     if sizes.iter().all(|&(_, size)| size == 0) {
         return card(
             "Partition sizes",
-            html! {},
-            html! { p.soft { "These tasks read no file, shuffle or cache, and shuffled nothing." } },
+            "",
+            aside("These tasks read no file, shuffle or cache, and shuffled nothing."),
         );
     }
     let chart = bars::by_partition(view.half_width(), &sizes);
     let sizes = sizes.into_iter().map(|(_, size)| size).collect();
-    card("Partition sizes", html! { (remark) }, html! { (chart) (quantiles(Unit::Bytes, sizes)) })
+    card("Partition sizes", remark, html! { (chart) (quantiles(Unit::Bytes, sizes)) })
 }
 
 /// `values` must not be empty.
@@ -88,7 +97,8 @@ fn quantiles(unit: Unit, mut values: Vec<u64>) -> Markup {
     html! {
         dl.quantiles {
             @for (name, rank) in ranks {
-                div { dt { (name) } dd { (unit.show(values[(values.len() * rank).div_ceil(100).max(1) - 1])) } }
+                @let value = values[(values.len() * rank).div_ceil(100).max(1) - 1];
+                div { dt { (name) } dd { (unit.show(value)) } }
             }
         }
     }
@@ -96,16 +106,29 @@ fn quantiles(unit: Unit, mut values: Vec<u64>) -> Markup {
 
 fn tasks<'m>(view: &View<'m>, stage: &'m Stage) -> Markup {
     let mut table = Table::new("tasks", timeline::attempts(view.model, [stage]))
-        .text("Task", |it| html! { (it.info.partition) @if it.info.retry > 0 { span.soft { " attempt " (u64::from(it.info.retry) + 1) } } })
+        .text("Task", |it| {
+            html! {
+                (it.info.partition)
+                @if it.info.retry > 0 { span.soft { " attempt " (u64::from(it.info.retry) + 1) } }
+            }
+        })
         .text("State", |it| view.state_of(&it.outcome))
         .text("Executor", |it| it.info.executor)
         .text("Phases", |it| phases::bar(&it.metrics.phases));
     if stage.attempts.iter().any(|it| it.metrics.input.is_some()) {
-        table = table.text("Input", |it| html! { @if let Some(input) = &it.metrics.input { span.site data-tip=(input) { (input) } } });
+        table = table.text("Input", |it| {
+            html! {
+                @if let Some(input) = &it.metrics.input { span.site data-tip=(input) { (input) } }
+            }
+        });
     }
     if stage.attempts.iter().any(|it| it.metrics.heaviest_key.is_some()) {
-        table = table.text("Heaviest key", |it| html! {
-            @if let Some(it) = &it.metrics.heaviest_key { span.soft { (count(it.records)) " × " } code data-tip=(it.key) { (it.key) } }
+        table = table.text("Heaviest key", |it| {
+            html! {
+                @if let Some(it) = &it.metrics.heaviest_key {
+                    span.soft { (count(it.records)) " × " } code data-tip=(it.key) { (it.key) }
+                }
+            }
         });
     }
     table

@@ -53,9 +53,11 @@ pub fn activity(view: &View, is_wanted: impl Fn(u64) -> bool) -> Markup {
     };
     let content = html! {
         @for progress in running.iter().take(MOST_RUNNING) { (bar(view, progress)) }
-        @if running.len() > MOST_RUNNING { p.soft { "And " (plural((running.len() - MOST_RUNNING) as u64, "more stage")) "." } }
+        @if running.len() > MOST_RUNNING {
+            p.soft { "And " (plural((running.len() - MOST_RUNNING) as u64, "more stage")) "." }
+        }
     };
-    card(title, html! { (remark) }, content)
+    card(title, remark, content)
 }
 
 fn bar(view: &View, progress: &StageProgress) -> Markup {
@@ -67,7 +69,10 @@ fn bar(view: &View, progress: &StageProgress) -> Markup {
             .row {
                 h3.clip { (stage_link(progress.stage)) " " (site(&progress.site)) }
                 @if let Some(job) = job {
-                    span.soft.clip { "for " (job_link(job.info.job)) " " (site(&job.info.site)) @if let Some(about) = &job.info.description { " · " (about) } }
+                    span.soft.clip {
+                        "for " (job_link(job.info.job)) " " (site(&job.info.site))
+                        @if let Some(about) = &job.info.description { " · " (about) }
+                    }
                 }
                 b.end { ((progress.fraction * 100.0).floor()) "%" }
             }
@@ -75,7 +80,10 @@ fn bar(view: &View, progress: &StageProgress) -> Markup {
             p.soft {
                 (progress.summary()) ". "
                 @match oldest {
-                    Some(task) => { "Task " (task.info.partition) " has run the longest, for " (time(task.duration(model.now))) "." },
+                    Some(task) => {
+                        "Task " (task.info.partition) " has run the longest, for "
+                        (time(task.duration(model.now))) "."
+                    },
                     None => "Its tasks are waiting for slots.",
                 }
             }

@@ -85,7 +85,8 @@ impl<'a, T> Table<'a, T> {
                     thead { tr { @for (title, cell) in &columns {
                         @if let Cell::Number(..) = cell {
                             th.number aria-sort=[(*title == order).then_some("descending")] {
-                                a href=[view.link_with(&[(&by, Some(title.to_string())), (&page, None)])] { (title) }
+                                @let sorted = [(&*by, Some(title.to_string())), (&page, None)];
+                                a href=[view.link_with(&sorted)] { (title) }
                             }
                         } @else { th.number[matches!(cell, Cell::Figure(_))] { (title) } }
                     } } }
@@ -103,9 +104,14 @@ impl<'a, T> Table<'a, T> {
             }
             @if last > 0 {
                 .pager {
-                    span { (count(shown.start as u64 + 1)) " to " (count(shown.end as u64)) " of " (count(rows.len() as u64)) }
+                    span {
+                        (count(shown.start as u64 + 1)) " to " (count(shown.end as u64))
+                        " of " (count(rows.len() as u64))
+                    }
                     @for (word, to) in turns.into_iter().filter(|&(_, to)| to != at) {
-                        @if let Some(link) = view.link_with(&[(&page, Some(to.to_string()))]) { a href=(link) { (word) } }
+                        @if let Some(link) = view.link_with(&[(&page, Some(to.to_string()))]) {
+                            a href=(link) { (word) }
+                        }
                     }
                 }
             }

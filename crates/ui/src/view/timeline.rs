@@ -132,7 +132,11 @@ pub fn of<'m>(
         }
     };
     let parts = Task::sum(rows.iter().flat_map(|lane| &lane.bars));
-    card("Timeline", remark, html! { (lanes(view.width(), span, &rows)) (phases::legend(&parts, time)) })
+    card(
+        "Timeline",
+        remark,
+        html! { (lanes(view.width(), span, &rows)) (phases::legend(&parts, time)) },
+    )
 }
 
 /// What an executor has done.
@@ -161,9 +165,13 @@ pub fn view(view: &View) -> Markup {
     let executors = Table::new("executors", rows)
         .text("Executor", |(it, _)| it.info.executor)
         .text("Host", |(it, _)| it.info.host.clone())
-        .text("Life", |(it, _)| html! {
-            "from " (time(it.added))
-            @if let Some((at, why)) = &it.removed { " to " (time(*at)) ": " span data-tip=(why) { (why) } }
+        .text("Life", |(it, _)| {
+            html! {
+                "from " (time(it.added))
+                @if let Some((at, why)) = &it.removed {
+                    " to " (time(*at)) ": " span data-tip=(why) { (why) }
+                }
+            }
         })
         .number("Slots", Unit::Count, |(it, _)| it.info.slots.into())
         .number("Tasks done", Unit::Count, |(_, work)| work.done)
@@ -173,6 +181,6 @@ pub fn view(view: &View) -> Markup {
         .number("Spilled", Unit::Bytes, |(_, work)| work.spilled);
     html! {
         (of(view, 0, model.stages.values()))
-        (card("Executors", html! {}, executors.draw(view)))
+        (card("Executors", "", executors.draw(view)))
     }
 }
