@@ -3,7 +3,8 @@
 //! Input goes from a pattern to files ([`list`]), to splits ([`cut`]), to records
 //! ([`LineReader`], [`KeyValueReader`], [`FixedReader`], [`SequenceReader`]). Output goes from
 //! parts ([`PartWriter`]) to attempts ([`AttemptOutput`]) to a folder that
-//! appears whole or not at all ([`JobOutput`]).
+//! appears whole or not at all ([`JobOutput`]). Both start from a [`Storage`], which reaches S3 and
+//! HDFS too with the features `s3` and `hdfs`.
 //!
 //! ```
 //! use std::io::Write;
@@ -30,11 +31,16 @@
 //! # Ok::<(), firesteel_base::Error>(())
 //! ```
 
+#[cfg(all(feature = "remote", not(any(feature = "s3", feature = "hdfs"))))]
+compile_error!("the feature `remote` is only a part of `s3` and `hdfs`");
+
 mod codec;
 mod format;
 mod input;
 mod location;
 mod output;
+#[cfg_attr(not(feature = "remote"), path = "no_remote.rs")]
+mod remote;
 mod storage;
 
 pub use codec::{Codec, Encoder};
@@ -51,8 +57,9 @@ pub use input::file::{InputFile, OpenFile, spool};
 pub use input::list::{ListOptions, Subfolders, list};
 pub use input::source::SplitBytes;
 pub use input::split::{Split, cut, preferred_hosts};
-pub use location::local_path;
+pub use location::{is_remote, local_path};
 pub use output::attempt::{AttemptOutput, FinishedAttempt, Staging};
 pub use output::job::{JobOutput, SaveMode};
 pub use output::part::PartWriter;
+pub use remote::abort_remote_outputs;
 pub use storage::{Storage, is_secret};

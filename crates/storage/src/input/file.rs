@@ -12,11 +12,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::Codec;
 use crate::location::any_path;
+use crate::remote::{Remote, RemoteFile};
+
+pub(crate) const CHANGED: &str = "it changed after the job listed it";
 
 /// A file that a job reads.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct InputFile {
-    /// Where the bytes are. It is absolute, so that it holds in any working directory.
+    /// Where the bytes are: an absolute path, or a whole address on S3 or HDFS.
     #[serde(with = "any_path")]
     pub path: PathBuf,
     /// The file as the user knows it, for messages. Its suffix chooses the codec.
@@ -26,24 +29,49 @@ pub struct InputFile {
     pub len: u64,
     /// The time of the last change, in nanoseconds since 1970.
     pub modified: i128,
-    pub(super) stream: bool,
-    /// Where the file system has blocks, they follow each other from the start of the file.
-    pub(super) blocks: Vec<Block>,
+    pub(crate) stream: bool,
+    pub(crate) block_size: Option<u64>,
+    /// They follow each other from the start of the file. Only the driver places tasks.
+    #[serde(skip)]
+    pub(crate) blocks: Vec<Block>,
+    pub(crate) remote: Option<Remote>,
 }
 
 /// A stretch of a file, and the machines that have it on their disks.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Block {
     pub end: u64,
-    /// Only the driver places tasks.
-    #[serde(skip)]
     pub hosts: Vec<Arc<str>>,
 }
 
 impl InputFile {
     pub(super) fn new(path: PathBuf, name: PathBuf, found: &Metadata) -> Self {
-        let stream = !found.is_file();
-        Self { path, name, len: found.len(), modified: modified(found), stream, blocks: Vec::new() }
+        let (len, modified, stream) = (found.len(), modified(found), !found.is_file());
+        Self {
+            path,
+            name,
+            len,
+            modified,
+            stream,
+            block_size: None,
+            blocks: Vec::new(),
+            remote: None,
+        }
+    }
+
+    /// Whether [`path`](Self::path) is one of this machine, and not an address on S3 or HDFS.
+    pub fn is_local(&self) -> bool {
+        self.remote.is_none()
+    }
+
+    /// The file's address, as Hadoop prints it.
+    pub fn url(&self) -> String {
+        format!("{}{}", if self.is_local() { "file:" } else { "" }, self.path.display())
+    }
+
+    /// On HDFS, the size of the file's blocks.
+    pub fn block_size(&self) -> Option<u64> {
+        self.block_size
     }
 
     /// Whether this is a FIFO, a device, `/dev/stdin`, a `/proc` file or the like. Its length is
@@ -68,13 +96,26 @@ impl InputFile {
             return Err(Error::input(&self.name, "it is a stream, and was not spooled"));
         }
         self.check_unchanged()?;
-        let handle = File::open(&self.path).map_err(|error| self.error(error))?;
+        let handle = match &self.remote {
+            None => File::open(&self.path).map(Handle::Local),
+            Some(remote) => remote.open(self).map(Handle::Remote),
+        };
+        let handle = handle.map_err(|error| self.error(error))?;
         Ok(OpenFile { file: Arc::clone(self), handle })
     }
 
     /// The stored bytes from `offset` to the end, whatever the suffix. Errors name the file.
     pub fn stored_bytes(self: &Arc<Self>, offset: u64) -> Result<impl Read + Send + use<>> {
-        FileBytes::open(self, offset)
+        self.bytes_expecting(offset, self.len)
+    }
+
+    /// Like [`Self::stored_bytes`], for a reader that will stop soon after `end`.
+    pub(crate) fn bytes_expecting(self: &Arc<Self>, offset: u64, end: u64) -> Result<FileBytes> {
+        let OpenFile { file, handle } = self.open()?;
+        Ok(match handle {
+            Handle::Local(handle) => Box::new(LocalBytes { file, handle, offset }),
+            Handle::Remote(remote) => remote.prefetch(offset, end),
+        })
     }
 
     /// An error that names this file. If the file changed, that is given as the cause instead,
@@ -94,6 +135,10 @@ impl InputFile {
     }
 
     pub(crate) fn check_unchanged(&self) -> Result<()> {
+        // A remote read is of the listed version, or fails.
+        if !self.is_local() {
+            return Ok(());
+        }
         match fs::metadata(&self.path) {
             Ok(now) if now.len() == self.len && modified(&now) == self.modified => Ok(()),
             Ok(_) => Err(self.changed("")),
@@ -105,7 +150,7 @@ impl InputFile {
     }
 
     fn changed(&self, detail: &str) -> Error {
-        Error::input(&self.name, format_args!("it changed after the job listed it{detail}"))
+        Error::input(&self.name, format_args!("{CHANGED}{detail}"))
     }
 }
 
@@ -140,7 +185,12 @@ pub fn spool(mut reader: impl Read, dir: &Path, shown_as: &Path) -> Result<Input
 /// On S3 and HDFS each read is a request, so reads should be few and large.
 pub struct OpenFile {
     file: Arc<InputFile>,
-    handle: File,
+    handle: Handle,
+}
+
+enum Handle {
+    Local(File),
+    Remote(RemoteFile),
 }
 
 impl OpenFile {
@@ -151,27 +201,29 @@ impl OpenFile {
 
     /// Fills `buffer` with the bytes from `offset` on. The end of the file is an error.
     pub fn read_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
-        self.handle.read_exact_at(buffer, offset).map_err(|error| self.file.error(error))
+        match &self.handle {
+            Handle::Local(file) => {
+                file.read_exact_at(buffer, offset).map_err(|e| self.file.error(e))
+            }
+            Handle::Remote(file) => file.read_at(buffer, offset),
+        }
     }
 }
 
 /// The stored bytes of a file from some offset to its listed length. Errors name the file.
-pub(crate) struct FileBytes {
-    open: OpenFile,
+pub(crate) type FileBytes = Box<dyn Read + Send>;
+
+struct LocalBytes {
+    file: Arc<InputFile>,
+    handle: File,
     offset: u64,
 }
 
-impl FileBytes {
-    pub fn open(file: &Arc<InputFile>, offset: u64) -> Result<Self> {
-        Ok(Self { open: file.open()?, offset })
-    }
-}
-
-impl Read for FileBytes {
+impl Read for LocalBytes {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let rest = self.open.file.len.saturating_sub(self.offset);
-        let wanted = rest.min(buffer.len() as u64) as usize;
-        self.open.read_at(&mut buffer[..wanted], self.offset)?;
+        let wanted = self.file.len.saturating_sub(self.offset).min(buffer.len() as u64) as usize;
+        let read = self.handle.read_exact_at(&mut buffer[..wanted], self.offset);
+        read.map_err(|error| self.file.error(error))?;
         self.offset += wanted as u64;
         Ok(wanted)
     }

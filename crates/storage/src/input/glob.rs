@@ -7,6 +7,10 @@ const MAX_ALTERNATIVES: usize = 1_000_000;
 /// Why a pattern cannot be used.
 pub type Malformed = &'static str;
 
+pub fn has_glob_syntax(pattern: &[u8]) -> bool {
+    pattern.iter().any(|byte| br"*?[{\".contains(byte))
+}
+
 /// Every pattern without braces that `pattern` stands for. Braces may nest and hold slashes.
 pub fn expand_braces(pattern: &[u8]) -> Result<Vec<Vec<u8>>, Malformed> {
     let (mut pending, mut done) = (vec![pattern.to_vec()], Vec::new());
@@ -89,15 +93,20 @@ impl NamePattern {
 
     /// The one name that this matches, if it has no wildcards.
     pub fn as_literal(&self) -> Option<Vec<u8>> {
+        self.0.iter().all(|token| matches!(token, Token::Literal(_))).then(|| self.literal_prefix())
+    }
+
+    /// What stands before the first wildcard.
+    pub fn literal_prefix(&self) -> Vec<u8> {
         let mut name = Vec::new();
         for token in &self.0 {
             match token {
                 Token::Literal(Ok(c)) => name.extend(c.encode_utf8(&mut [0; 4]).bytes()),
                 Token::Literal(Err(byte)) => name.push(*byte),
-                _ => return None,
+                _ => break,
             }
         }
-        Some(name)
+        name
     }
 
     pub fn matches(&self, name: &[u8]) -> bool {

@@ -12,11 +12,15 @@ use firesteel_base::{Error, Result};
 use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 
-use super::glob::{NamePattern, expand_braces};
-use crate::{InputFile, local_path};
+use super::glob::{NamePattern, expand_braces, has_glob_syntax};
+use crate::{InputFile, Storage};
 
 /// Files under these have no true length, or mean something else in each process.
 const VOLATILE: [&str; 4] = ["/proc", "/sys", "/dev/fd", "/dev/stdin"];
+
+pub(crate) const NO_SUCH_FILE: &str = "it does not exist";
+pub(crate) const NO_MATCH: &str = "no file matches this pattern";
+pub(crate) const INNER_FOLDER: &str = "it is a folder inside an input folder";
 
 /// How [`list`] treats folders.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -31,24 +35,34 @@ pub enum Subfolders {
     /// Read it too, at any depth.
     #[default]
     Recurse,
+    /// The same, even if its name starts with `_`, as long as it has a `=` like a table's `_1=a`.
+    Partitions,
     /// Fail, as Hadoop does by default.
     Refuse,
     /// Leave it out.
     Skip,
 }
 
-/// The files that `pattern` names, sorted by name. It is a file, a folder, or a glob in Hadoop's
-/// syntax: `*`, `?`, `[a-z]`, `[^a]`, `{a,b}` and `\`.
-///
-/// As much of the pattern as exists is taken literally. Folders and wildcards leave out names
-/// that start with `_` or `.`, links that lead nowhere, and special files such as FIFOs.
+impl Subfolders {
+    /// Whether an input folder's child `name` is left out.
+    pub(crate) fn hides(self, name: &[u8], is_folder: bool) -> bool {
+        let is_partition = is_folder && name.starts_with(b"_") && name.contains(&b'=');
+        is_hidden(name) && !(self == Self::Partitions && is_partition)
+    }
+}
+
+/// [`Storage::list`], with no properties set.
 pub fn list(pattern: &Path, options: &ListOptions) -> Result<Vec<InputFile>> {
-    let pattern = local_path(pattern)?;
+    Storage::default().list(pattern, options)
+}
+
+pub(crate) fn list_local(pattern: &Path, options: &ListOptions) -> Result<Vec<InputFile>> {
+    let is_glob = has_glob_syntax(pattern.as_os_str().as_bytes());
     let roots = match fs::metadata(pattern) {
         Ok(found) => vec![(pattern.to_owned(), found)],
-        Err(error) if is_absent(&error) && has_glob_syntax(pattern) => glob(pattern)?,
+        Err(error) if is_absent(&error) && is_glob => glob(pattern)?,
         Err(error) if error.kind() == io::ErrorKind::NotFound => {
-            return Err(Error::input(pattern, "it does not exist"));
+            return Err(Error::input(pattern, NO_SUCH_FILE));
         }
         Err(error) => return Err(Error::input(pattern, error)),
     };
@@ -69,8 +83,12 @@ pub fn list(pattern: &Path, options: &ListOptions) -> Result<Vec<InputFile>> {
     Ok(files)
 }
 
-fn has_glob_syntax(pattern: &Path) -> bool {
-    pattern.as_os_str().as_bytes().iter().any(|byte| br"*?[{\".contains(byte))
+pub(crate) fn is_hidden(name: &[u8]) -> bool {
+    matches!(name, [b'_' | b'.', ..])
+}
+
+pub(crate) fn malformed(why: &str) -> String {
+    format!("there is no such file, and as a pattern {why}")
 }
 
 fn is_volatile(path: &Path, found: &Metadata) -> bool {
@@ -92,7 +110,7 @@ fn if_present<T>(result: io::Result<T>, name: &Path) -> Result<Option<T>> {
     }
 }
 
-/// The visible files and folders in `folder` that are `wanted`, by name, with links followed.
+/// The files and folders in `folder` that are `wanted`, by name, with links followed.
 fn children(folder: &Path, wanted: impl Fn(&[u8]) -> bool) -> Result<Vec<(OsString, Metadata)>> {
     let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
     let follow = |entry: &DirEntry| match entry.metadata() {
@@ -103,8 +121,7 @@ fn children(folder: &Path, wanted: impl Fn(&[u8]) -> bool) -> Result<Vec<(OsStri
     for entry in fs::read_dir(folder).map_err(|error| Error::input(folder, error))? {
         let entry = entry.map_err(|error| Error::input(folder, error))?;
         let name = entry.file_name();
-        if !matches!(name.as_bytes(), [b'_' | b'.', ..])
-            && wanted(name.as_bytes())
+        if wanted(name.as_bytes())
             && let Some(found) = if_present(follow(&entry), &entry.path())?
             && (found.is_file() || found.is_dir())
         {
@@ -126,17 +143,17 @@ fn walk(
     let mut entered = HashSet::from([(found.dev(), found.ino())]);
     let mut pending = vec![(path, name)];
     while let Some((path, name)) = pending.pop() {
-        for (child, found) in children(&name, |_| true)? {
+        for (child, found) in children(&name, |child| !options.subfolders.hides(child, true))? {
             let (path, name) = (path.join(&child), name.join(&child));
             match options.subfolders {
+                rule if rule.hides(child.as_bytes(), found.is_dir()) => {}
                 _ if found.is_file() => files.push(InputFile::new(path, name, &found)),
                 Subfolders::Refuse => {
-                    return Err(Error::input(&name, "it is a folder inside an input folder"));
+                    return Err(Error::input(&name, INNER_FOLDER));
                 }
-                Subfolders::Recurse if entered.insert((found.dev(), found.ino())) => {
-                    pending.push((path, name));
-                }
-                Subfolders::Recurse | Subfolders::Skip => {}
+                Subfolders::Skip => {}
+                _ if entered.insert((found.dev(), found.ino())) => pending.push((path, name)),
+                _ => {}
             }
         }
     }
@@ -144,8 +161,7 @@ fn walk(
 }
 
 fn glob(pattern: &Path) -> Result<Vec<(PathBuf, Metadata)>> {
-    let malformed =
-        |why| Error::input(pattern, format_args!("there is no such file, and as a pattern {why}"));
+    let malformed = |why| Error::input(pattern, malformed(why));
     let base = pattern.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new(""));
     let rest = pattern.strip_prefix(base).unwrap_or(pattern);
     let mut matches = Vec::new();
@@ -165,7 +181,7 @@ fn glob(pattern: &Path) -> Result<Vec<(PathBuf, Metadata)>> {
         }
     }
     if matches.is_empty() {
-        return Err(Error::input(pattern, "no file matches this pattern"));
+        return Err(Error::input(pattern, NO_MATCH));
     }
     Ok(matches)
 }
@@ -179,7 +195,7 @@ fn step(reached: Reached, pattern: &NamePattern) -> Result<Reached> {
         if let Some(name) = &literal {
             next.push((path.join(OsStr::from_bytes(name)), None));
         } else if if_present(fs::metadata(path.join(".")), &path)?.is_some_and(|f| f.is_dir()) {
-            let matched = children(&path, |name| pattern.matches(name))?;
+            let matched = children(&path, |name| !is_hidden(name) && pattern.matches(name))?;
             next.extend(matched.into_iter().map(|(name, found)| (path.join(name), Some(found))));
         }
     }

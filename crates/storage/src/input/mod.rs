@@ -1,7 +1,7 @@
-//! From a pattern to the bytes of a split. Only `list` and `file` touch the file system.
+//! From a pattern to the bytes of a split. Only `list` and `file` touch local files.
 
 pub mod file;
-mod glob;
+pub mod glob;
 pub mod list;
 pub mod source;
 pub mod split;

@@ -43,8 +43,9 @@ impl Source for Metered {
 
 fn open_unmetered(split: &Split, codec: Option<Codec>) -> Result<Box<dyn Source>> {
     let file = &split.file;
+    let own_bytes = || file.bytes_expecting(split.start, split.end());
     let Some(codec) = codec.filter(|_| file.len > 0) else {
-        let bytes = FileBytes::open(file, split.start)?;
+        let bytes = own_bytes()?;
         return Ok(match split.exact {
             true => Box::new(Bytes(bytes.take(split.len), None)),
             false => Box::new(Bytes(bytes, Some(split.len))),
@@ -52,7 +53,7 @@ fn open_unmetered(split: &Split, codec: Option<Codec>) -> Result<Box<dyn Source>
     };
     let decode_all = || -> Result<_> {
         let capacity = file.len.min(64 << 10) as usize;
-        Ok(codec.decoder(BufReader::with_capacity(capacity, FileBytes::open(file, 0)?))?)
+        Ok(codec.decoder(BufReader::with_capacity(capacity, file.stored_bytes(0)?))?)
     };
     Ok(if split.exact {
         let mut bytes = decode_all()?;
@@ -60,7 +61,7 @@ fn open_unmetered(split: &Split, codec: Option<Codec>) -> Result<Box<dyn Source>
             .map_err(|error| file.decoding_error(error, codec))?;
         Box::new(Bytes(bytes.take(split.len), None))
     } else if codec == Codec::Bzip2 && split.len < file.len {
-        Box::new(Bzip2Split::new(FileBytes::open(file, split.start)?, split.start..split.end()))
+        Box::new(Bzip2Split::new(own_bytes()?, split.start..split.end()))
     } else if split.start == 0 {
         Box::new(Bytes(decode_all()?, None))
     } else {

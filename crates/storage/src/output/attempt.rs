@@ -4,24 +4,30 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
-use firesteel_base::{Error, Result};
+use firesteel_base::{Error, PathContext, Result};
 use serde::{Deserialize, Serialize};
 
-use super::SUCCESS;
+use super::local::LocalFile;
+use super::part::Finished;
+use super::{FinishedFile, SUCCESS, Sink, staged_name};
 use crate::location::any_path;
+use crate::remote::Remote;
 use crate::{Codec, PartWriter};
 
 /// Where a job's tasks write until it commits.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Staging {
-    #[serde(with = "any_path")]
-    pub(super) dir: PathBuf,
+    pub(super) place: Place,
     /// The output folder as the user knows it.
     #[serde(with = "any_path")]
     pub(super) name: PathBuf,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) enum Place {
+    Local(#[serde(with = "any_path")] PathBuf),
+    Remote { staging: Remote, target: Remote },
 }
 
 impl Staging {
@@ -30,8 +36,19 @@ impl Staging {
         AttemptOutput { staging: self.clone(), id, files: RefCell::default() }
     }
 
-    pub(super) fn file_path(&self, attempt: u64, index: usize) -> PathBuf {
-        self.dir.join(format!("attempt-{attempt}-{index}"))
+    /// The folder that tasks must be able to see, unless the output is on S3 or HDFS.
+    pub fn local_dir(&self) -> Option<&Path> {
+        match &self.place {
+            Place::Local(dir) => Some(dir),
+            Place::Remote { .. } => None,
+        }
+    }
+
+    fn create(&self, staged: &str, name: &str) -> std::io::Result<Box<dyn Sink>> {
+        match &self.place {
+            Place::Local(dir) => Ok(Box::new(LocalFile::create(&dir.join(staged))?)),
+            Place::Remote { staging, target } => staging.create(staged, target, name),
+        }
     }
 }
 
@@ -46,7 +63,7 @@ pub struct AttemptOutput {
 #[derive(Debug)]
 struct Created {
     index: usize,
-    finished: Arc<AtomicBool>,
+    finished: Finished,
 }
 
 impl AttemptOutput {
@@ -64,6 +81,7 @@ impl AttemptOutput {
         let stays_inside = |part| matches!(part, Component::Normal(name) if name != SUCCESS);
         if name.contains('\0')
             || matches!(name.rsplit('/').next(), Some("" | "."))
+            || name.contains("//")
             || !Path::new(name).components().all(stays_inside)
         {
             return refuse("the name must be that of a file inside the folder, and not _SUCCESS");
@@ -73,10 +91,11 @@ impl AttemptOutput {
         if files.contains_key(&name) {
             return refuse("this task has created it already");
         }
-        let (index, finished) = (files.len(), Arc::default());
-        let path = self.staging.file_path(self.id, index);
-        let writer =
-            PartWriter::create(&path, self.staging.name.join(&name), codec, Arc::clone(&finished))?;
+        let (index, finished, shown) =
+            (files.len(), Finished::default(), self.staging.name.join(&name));
+        let sink =
+            self.staging.create(&staged_name(self.id, index), &name).cannot("create", &shown)?;
+        let writer = PartWriter::create(sink, shown, codec, finished.clone())?;
         files.insert(name, Created { index, finished });
         Ok(writer)
     }
@@ -84,22 +103,28 @@ impl AttemptOutput {
     /// Hands the files over, for [`JobOutput::commit_attempt`](crate::JobOutput::commit_attempt).
     /// Every [`PartWriter`] must have been finished.
     pub fn finish(mut self) -> Result<FinishedAttempt> {
-        let files = self.files.get_mut();
-        if let Some((name, _)) = files.iter().find(|(_, f)| !f.finished.load(Ordering::Acquire)) {
-            let path = self.staging.name.join(name);
-            return Err(Error::invalid(format_args!("{path:?} was not written to its end")));
-        }
-        let mut names = vec![String::new(); files.len()];
-        files.drain().for_each(|(name, file)| names[file.index] = name);
-        Ok(FinishedAttempt { id: self.id, names })
+        let mut created = Vec::from_iter(self.files.get_mut().iter());
+        created.sort_unstable_by_key(|(_, file)| file.index);
+        let finished = |(name, file): (&String, &Created)| match file.finished.get().cloned() {
+            Some((len, receipt)) => Ok(FinishedFile { name: name.clone(), len, receipt }),
+            None => {
+                let path = self.staging.name.join(name);
+                Err(Error::invalid(format_args!("{path:?} was not written to its end")))
+            }
+        };
+        let files = created.into_iter().map(finished).collect::<Result<_>>()?;
+        self.files.get_mut().clear();
+        Ok(FinishedAttempt { id: self.id, files })
     }
 }
 
 impl Drop for AttemptOutput {
+    /// What cannot be deleted now goes with the job's staging folder.
     fn drop(&mut self) {
-        for index in 0..self.files.get_mut().len() {
-            // What cannot be deleted now goes with the job's staging folder.
-            let _ = fs::remove_file(self.staging.file_path(self.id, index));
+        let staged = (0..self.files.get_mut().len()).map(|index| staged_name(self.id, index));
+        match &self.staging.place {
+            Place::Local(dir) => staged.for_each(|name| drop(fs::remove_file(dir.join(name)))),
+            Place::Remote { staging, .. } => staging.discard(staged.collect()),
         }
     }
 }
@@ -108,5 +133,5 @@ impl Drop for AttemptOutput {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FinishedAttempt {
     pub(super) id: u64,
-    pub(super) names: Vec<String>,
+    pub(super) files: Vec<FinishedFile>,
 }

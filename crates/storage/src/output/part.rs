@@ -1,35 +1,35 @@
 //! Writing one file of the output.
 
-use std::fs::File;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
 use firesteel_base::meter::{self, Count, Phase};
 use firesteel_base::{PathContext, Result};
 
+use super::Sink;
 use crate::{Codec, Encoder};
 
 const BUFFER: usize = 256 << 10;
-const WRITE_BACK_STEP: u64 = 8 << 20;
+
+/// A file's length and receipt, once it is written to its end.
+pub(super) type Finished = Arc<OnceLock<(u64, Vec<String>)>>;
 
 /// A buffered writer of one output file. Its errors name the file.
 pub struct PartWriter {
     buffer: Vec<u8>,
     output: Encoder<PartFile>,
-    finished: Arc<AtomicBool>,
+    finished: Finished,
 }
 
 impl PartWriter {
     pub(super) fn create(
-        path: &Path,
+        sink: Box<dyn Sink>,
         name: PathBuf,
         codec: Option<Codec>,
-        finished: Arc<AtomicBool>,
+        finished: Finished,
     ) -> Result<Self> {
-        let file = File::create_new(path).cannot("create", &name)?;
-        let file = PartFile { file, name, len: 0, written_back: 0, failure: None };
+        let file = PartFile { sink, name, len: 0, failure: None };
         let output = match codec {
             Some(codec) => codec.encoder(file)?,
             None => Encoder::plain(file),
@@ -56,8 +56,10 @@ impl PartWriter {
     pub fn finish(mut self) -> Result<u64> {
         let _writing = meter::time(Phase::Write);
         self.write_buffer()?;
-        let len = self.output.finish()?.sync()?;
-        self.finished.store(true, Ordering::Release);
+        let PartFile { sink, name, len, failure } = self.output.finish()?;
+        failure.map_or(Ok(()), Err)?;
+        let receipt = sink.finish().cannot("write", &name)?;
+        self.finished.get_or_init(|| (len, receipt));
         Ok(len)
     }
 
@@ -108,56 +110,24 @@ impl Write for PartWriter {
 }
 
 struct PartFile {
-    file: File,
+    sink: Box<dyn Sink>,
     name: PathBuf,
     len: u64,
-    written_back: u64,
     /// The first error. A file that has had one has a gap, and must never be finished.
     failure: Option<firesteel_base::Error>,
 }
 
-impl PartFile {
-    fn sync(self) -> Result<u64> {
-        self.failure.map_or(Ok(()), Err)?;
-        // An empty file is only a name, which the job syncs with the folder.
-        if self.len > 0 {
-            self.file.sync_data().cannot("write", &self.name)?;
-        }
-        Ok(self.len)
-    }
-}
-
 impl Write for PartFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if let Err(error) = self.file.write_all(bytes).cannot("write", &self.name) {
+        self.failure.clone().map_or(Ok(()), Err)?;
+        if let Err(error) = self.sink.write(bytes).cannot("write", &self.name) {
             return Err(self.failure.insert(error).clone().into());
         }
         self.len += bytes.len() as u64;
-        if self.len >= self.written_back + WRITE_BACK_STEP {
-            let end = self.len - self.len % WRITE_BACK_STEP;
-            #[cfg(target_os = "linux")]
-            start_write_back(&self.file, self.written_back..end);
-            self.written_back = end;
-        }
         Ok(bytes.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
-    }
-}
-
-/// Has the disk work while the task does, so that the final sync finds little to do, and frees
-/// the pages before `range` for reuse. Both are hints: the final sync reports any failure.
-#[cfg(target_os = "linux")]
-fn start_write_back(file: &File, range: std::ops::Range<u64>) {
-    use rustix::fs::{Advice, fadvise};
-    use std::os::fd::AsRawFd;
-
-    let (start, len) = (range.start as _, (range.end - range.start) as _);
-    // SAFETY: the call takes no pointers, and `file` keeps the descriptor open.
-    unsafe { libc::sync_file_range(file.as_raw_fd(), start, len, libc::SYNC_FILE_RANGE_WRITE) };
-    if let Some(behind) = std::num::NonZero::new(range.start) {
-        let _ = fadvise(file, 0, Some(behind), Advice::DontNeed);
     }
 }

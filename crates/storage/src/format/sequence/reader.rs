@@ -30,7 +30,8 @@ pub struct SequenceReader {
 impl SequenceReader {
     /// Opens `split`. A record of more than `max_len` bytes is an error.
     pub fn open(split: &Split, max_len: usize) -> Result<Self> {
-        let mut window = Window::open_stored(&Split::new(split.file.clone(), 0, 0))?;
+        let expected = if split.start == 0 { split.len } else { 0 };
+        let mut window = Window::open_stored(&Split::new(split.file.clone(), 0, expected))?;
         let (header, sync) = SequenceHeader::read(&mut window)?;
         if split.start > window.offset() {
             window = Window::open_stored(split)?;
