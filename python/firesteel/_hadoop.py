@@ -12,6 +12,7 @@ import cloudpickle
 from firesteel.errors import NeedsJvmAttribute, NeedsJvmError
 
 if TYPE_CHECKING:
+    from firesteel import _native
     from firesteel.context import SparkContext
 
 _OLD_NAMES = {
@@ -31,16 +32,27 @@ _OLD_NAMES = {
 class Configuration(dict[str, str]):
     """What programs reach as `sc._jsc.hadoopConfiguration()`."""
 
-    def set(self, name: str, value: str) -> None:
-        self[name] = value
+    def __init__(self, engine: _native.Context, properties: Mapping[str, str]) -> None:
+        self._engine = engine
+        for name, value in properties.items():
+            self.set(name, value)
+
+    def __repr__(self) -> str:
+        """Shows no value, since any may be a secret."""
+        return f"Configuration({', '.join(self)})"
+
+    def set(self, name: str, value: object) -> None:
+        self[name] = str(value)
+        self._engine.set_property(name, self[name])
 
     def setBoolean(self, name: str, value: object) -> None:
-        self[name] = str(value).lower()
+        self.set(name, str(value).lower())
 
     setInt = setLong = setBoolean
 
     def unset(self, name: str) -> None:
         self.pop(name, None)
+        self._engine.set_property(name, None)
 
 
 class JavaContext:
@@ -54,6 +66,10 @@ class JavaContext:
 
     def __getattr__(self, name: str) -> NoReturn:
         raise NeedsJvmAttribute(f"SparkContext._jsc.{name}")
+
+
+def as_text(conf: Mapping[str, str] | None) -> dict[str, str]:
+    return {name: str(value) for name, value in (conf or {}).items()}
 
 
 def setting(context: SparkContext, conf: Mapping[str, str] | None, name: str) -> str | None:

@@ -89,7 +89,9 @@ def read(
         text = os.fspath(locations)
         locations = [text] if os.path.lexists(text) else _SEPARATOR.split(text)
     recursive = _hadoop.setting(self, conf, "mapreduce.input.fileinputformat.input.dir.recursive")
-    graph = _native.read(self._engine, locations, format, partitioning, recursive == "true")
+    graph = _native.read(
+        self._engine, locations, format, partitioning, recursive == "true", _hadoop.as_text(conf)
+    )
     return RDD[Any](graph, self).setName(",".join(locations))
 
 

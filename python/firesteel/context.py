@@ -83,11 +83,11 @@ class SparkContext:
         conf.set("spark.executor.id", "driver").setIfMissing("spark.driver.host", "localhost")
         conf.setIfMissing("spark.submit.deployMode", "client")
         self._batch_size = batchSize
-        self._hadoop = _hadoop.Configuration(settings.prefixed(conf, "spark.hadoop."))
         self._pools = _jobs.fair_pools(conf)
-        self._added: list[tuple[Path, bool]] = []
-        self._checkpoint_dir: Path | None = None
+        self._added: list[tuple[str, bool]] = []
+        self._checkpoint_dir: str | None = None
         self._start()
+        self._hadoop = _hadoop.Configuration(self._engine, settings.prefixed(conf, "spark.hadoop."))
         try:
             for path in [*settings.listed(conf, "spark.submit.pyFiles"), *(pyFiles or ())]:
                 self.addPyFile(path)
@@ -213,38 +213,40 @@ class SparkContext:
 
     def addFile(self, path: str, recursive: bool = False) -> None:
         """Makes a copy of a file, or of a folder, for `SparkFiles.get`."""
-        files.add(files.local(path), recursive)
-        self._added.append((files.local(path), False))
+        files.add(self._engine.fetch(path).absolute(), recursive)
+        self._added.append((files.url(path), False))
         importlib.invalidate_caches()
 
     def addPyFile(self, path: str) -> None:
         """Lets the driver and the tasks import from a `.py`, `.zip` or `.egg` file."""
         self.addFile(path)
-        copy = Path(files.SparkFiles.get(files.local(path).name))
+        copy = Path(files.SparkFiles.get(Path(files.url(path)).name))
         if copy.suffix.lower() in self.PACKAGE_EXTENSIONS:
             sys.path.insert(1, str(copy))
 
     def addArchive(self, path: str) -> None:
         """Unpacks an archive for `SparkFiles.get`, under its own name or the one after a `#`."""
         location, _, name = os.fspath(path).partition("#")
-        files.unpack(files.local(location), name or location)
-        self._added.append((files.local(location), True))
+        files.unpack(self._engine.fetch(location), name or location)
+        self._added.append((files.url(location), True))
 
     @property
     def listFiles(self) -> list[str]:
-        return [f"file:{path}" for path, is_archive in self._added if not is_archive]
+        return [url for url, is_archive in self._added if not is_archive]
 
     @property
     def listArchives(self) -> list[str]:
-        return [f"file:{path}" for path, is_archive in self._added if is_archive]
+        return [url for url, is_archive in self._added if is_archive]
 
     def setCheckpointDir(self, dirName: str) -> None:
         """Says where `RDD.checkpoint` writes: in a new folder inside `dirName`."""
-        self._checkpoint_dir = files.local(dirName) / os.urandom(16).hex()
-        self._checkpoint_dir.mkdir(parents=True)
+        own, remote = os.urandom(16).hex(), self._engine.remote_url(dirName)
+        if not remote:
+            (files.local(dirName) / own).mkdir(parents=True)
+        self._checkpoint_dir = f"{(remote or files.url(dirName)).rstrip('/')}/{own}"
 
     def getCheckpointDir(self) -> str | None:
-        return None if self._checkpoint_dir is None else f"file:{self._checkpoint_dir}"
+        return self._checkpoint_dir
 
     def getConf(self) -> SparkConf:
         """A copy of the settings."""

@@ -20,10 +20,13 @@ class SparkFiles:
 
 def local(location: str | os.PathLike[str]) -> Path:
     """The path that a `file:` address or a plain path names."""
-    location = os.fspath(location)
-    if "://" in location and not location.startswith("file:"):
-        raise ValueError(f"only local files can be used here, not {location!r}")
-    return Path(location.removeprefix("file://").removeprefix("file:")).absolute()
+    return Path(os.fspath(location).removeprefix("file://").removeprefix("file:")).absolute()
+
+
+def url(location: str | os.PathLike[str]) -> str:
+    """The address of a local path. Any other stays as it is."""
+    text = os.fspath(location)
+    return text if "://" in text and not text.startswith("file:") else f"file:{local(text)}"
 
 
 def add(source: Path, recursive: bool) -> Path:

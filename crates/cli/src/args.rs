@@ -9,6 +9,8 @@ use clap_complete::Shell;
 use firesteel::{Config, Error, PlanFormat, Result, parse_size};
 use firesteel_ui::Address;
 
+use crate::properties::Properties;
+
 const SMALLEST_BUDGET: usize = 64 << 10;
 
 const EXAMPLES: &str = "\
@@ -108,14 +110,31 @@ pub enum Command {
     },
 }
 
+impl Command {
+    /// What `-D` gives. Streaming and `submit` read their own.
+    pub fn properties(&self) -> Option<&Properties> {
+        match self {
+            Self::Wordcount(files) | Self::Sort(files) => Some(&files.properties),
+            Self::Grep(args) => Some(&args.files.properties),
+            Self::Teragen(args) => Some(&args.properties),
+            Self::Terasort(args) => Some(&args.properties),
+            Self::Teravalidate(args) => Some(&args.properties),
+            Self::Inspect(args) => Some(&args.properties),
+            _ => None,
+        }
+    }
+}
+
 #[derive(clap::Args)]
 pub struct Files {
-    /// Files, folders or globs, compressed or not; `-` is standard input
+    /// Files, folders or globs, compressed or not, here or on S3 or HDFS; `-` is standard input
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     /// Write part files to this new folder, rather than print
     #[arg(short, long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     pub output: Option<PathBuf>,
+    #[command(flatten)]
+    pub properties: Properties,
 }
 
 #[derive(clap::Args)]

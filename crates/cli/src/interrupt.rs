@@ -39,6 +39,7 @@ pub fn watch(context: &Context) -> Result<Watch> {
 
 pub fn exit_if_interrupted() {
     if let Some(&signal) = RECEIVED.get() {
+        firesteel_storage::abort_remote_outputs();
         OwnedDir::remove_all();
         let _ = emulate_default_handler(signal);
     }

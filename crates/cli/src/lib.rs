@@ -6,6 +6,7 @@ mod inspect;
 mod interrupt;
 mod jobs;
 mod progress;
+mod properties;
 mod streaming;
 mod tera;
 
@@ -41,6 +42,7 @@ fn run(Args { command, settings }: Args, defaults: Config) -> Result<()> {
         return Ok(Stdout.write_all(&args::completions(shell))?);
     }
     let context = Context::with_config(settings.apply(defaults)?)?;
+    command.properties().inspect(|properties| properties.apply(context.config()));
     let _interrupt = interrupt::watch(&context)?;
     let outcome = match command {
         Command::Wordcount(files) => jobs::word_count(&context, &files),

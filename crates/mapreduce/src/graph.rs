@@ -24,9 +24,13 @@ pub struct Graph<'d> {
 impl<'d> Graph<'d> {
     /// Starts a job that writes the new folder `dir`.
     pub fn new(driver: &'d Driver, site: Site, dir: &Path) -> Result<Self> {
-        let folder = driver.config().storage.output(dir, SaveMode::New)?;
+        Ok(Self::writing(driver, site, driver.config().storage.output(dir, SaveMode::New)?))
+    }
+
+    /// Starts a job whose output has been set up.
+    pub fn writing(driver: &'d Driver, site: Site, folder: JobOutput) -> Self {
         let output = Output { staging: folder.staging(), finished: Accumulator::new() };
-        Ok(Self { driver, site, folder, output, counters: Counters::default() })
+        Self { driver, site, folder, output, counters: Counters::default() }
     }
 
     /// Where tasks of any stage write.

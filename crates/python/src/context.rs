@@ -85,6 +85,25 @@ impl Context {
         self.driver()?.scratch().dir().on_driver()
     }
 
+    /// Sets a Hadoop property of the storage, or takes it back.
+    fn set_property(&self, name: &str, value: Option<&str>) {
+        if let Some(driver) = &*lock(&self.driver) {
+            let storage = &driver.config().storage;
+            value.map_or_else(|| storage.unset(name), |value| storage.set(name, value));
+        }
+    }
+
+    /// The whole address of `location`, if it is on S3 or HDFS.
+    fn remote_url(&self, location: PathBuf) -> PyResult<Option<String>> {
+        self.driver()?.config().storage.remote_url(&location).on_driver()
+    }
+
+    /// `location` as a local path: that of a copy, if it is on S3 or HDFS.
+    fn fetch(&self, py: Python, location: PathBuf) -> PyResult<PathBuf> {
+        let driver = self.driver()?;
+        py.detach(|| driver.config().storage.fetch(&location, &driver.scratch().dir()?)).on_driver()
+    }
+
     fn scope(
         &self,
         settings: &[u8],

@@ -1,5 +1,6 @@
 //! The actions that the package builds all others on.
 
+use std::collections::HashMap;
 use std::io::Write;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -203,16 +204,19 @@ fn write_sequence(
     writer.finish().in_task()
 }
 
+/// A folder, and Hadoop properties for this output alone.
+type Target = (PathBuf, HashMap<String, String>);
+
 fn save(
     py: Python,
     graph: &Graph,
     scope: &Scope,
-    dir: PathBuf,
+    (dir, conf): Target,
     prefix: String,
     format: Format,
 ) -> PyResult<()> {
     graph.context.get().wait_for(py, scope, |driver| {
-        let mut output = driver.config().storage.output(&dir, SaveMode::New)?;
+        let mut output = driver.config().storage.with(conf).output(&dir, SaveMode::New)?;
         let work = Save { op: graph.op.clone(), format, staging: output.staging(), prefix };
         for attempt in run(driver, graph, Site::here("save"), None, &Series::new(), work)? {
             output.commit_attempt(attempt)?;
@@ -231,11 +235,11 @@ pub fn save_text(
     py: Python,
     graph: &Graph,
     scope: &Scope,
-    dir: PathBuf,
+    target: Target,
     prefix: String,
     codec_class: Option<&str>,
 ) -> PyResult<()> {
-    save(py, graph, scope, dir, prefix, Format::Text(codec(codec_class)?))
+    save(py, graph, scope, target, prefix, Format::Text(codec(codec_class)?))
 }
 
 /// Writes pairs as SequenceFiles of the Writable `classes`.
@@ -244,11 +248,11 @@ pub fn save_sequence(
     py: Python,
     graph: &Graph,
     scope: &Scope,
-    dir: PathBuf,
+    target: Target,
     prefix: String,
     classes: [String; 2],
     codec_class: Option<&str>,
 ) -> PyResult<()> {
     classes.iter().try_for_each(|class| Class::named(class).map(drop))?;
-    save(py, graph, scope, dir, prefix, Format::Sequence(classes, codec(codec_class)?))
+    save(py, graph, scope, target, prefix, Format::Sequence(classes, codec(codec_class)?))
 }

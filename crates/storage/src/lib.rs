@@ -62,4 +62,4 @@ pub use output::attempt::{AttemptOutput, FinishedAttempt, Staging};
 pub use output::job::{JobOutput, SaveMode};
 pub use output::part::PartWriter;
 pub use remote::abort_remote_outputs;
-pub use storage::{Storage, is_secret};
+pub use storage::Storage;

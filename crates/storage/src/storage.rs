@@ -179,12 +179,3 @@ impl fmt::Debug for Storage {
         f.debug_set().entries(lock(&self.properties).keys()).finish()
     }
 }
-
-/// Whether the value of the property `name` must be kept out of logs, events, pages and the
-/// environment of commands.
-pub fn is_secret(name: &str) -> bool {
-    let name = name.to_ascii_lowercase().replace(['_', '-'], ".");
-    ["secret", "password", "token", "access.key", "accesskey", "encryption.key", "account.key"]
-        .iter()
-        .any(|word| name.contains(word))
-}

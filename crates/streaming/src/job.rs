@@ -2,10 +2,10 @@
 
 use std::path::{self, Path, PathBuf};
 
-use firesteel_base::{Error, PathContext, Result, Site};
+use firesteel_base::{Error, PathContext, Result, Site, is_secret};
 use firesteel_engine::{Counters, Driver, Shared};
 use firesteel_mapreduce::Graph;
-use firesteel_storage::local_path;
+use firesteel_storage::{SaveMode, Storage, local_path};
 use tempfile::TempDir;
 
 use crate::command::{Command, Sweep};
@@ -76,7 +76,9 @@ impl Job {
             return Err(Error::invalid("--check-combiner needs a job with -combiner and reducers"));
         }
         if arguments.has("verbose") {
-            job.properties.iter().for_each(|(name, value)| eprintln!("STREAM: {name}={value}"));
+            for (name, value) in job.properties.iter() {
+                eprintln!("STREAM: {name}={}", if is_secret(name) { "(hidden)" } else { &value });
+            }
         }
         Ok(job)
     }
@@ -84,18 +86,24 @@ impl Job {
     /// Runs the job, and gives its counters. When it returns, none of its commands is left.
     pub fn run(mut self, driver: &Driver) -> Result<Counters> {
         self.properties.iter().for_each(|(name, value)| driver.conceal(name, &value));
-        let mut graph = Graph::new(driver, Site::new("streaming", "", 0), &self.output)?;
-        let splits = self.input.splits(&self.patterns, &self.properties, driver)?;
+        let properties = self.properties.iter().map(|(name, value)| (name.into(), value));
+        let storage = driver.config().storage.with(properties);
+        let folder = storage.output(&self.output, SaveMode::New)?;
+        let mut graph = Graph::writing(driver, Site::new("streaming", "", 0), folder);
+        let splits = self.input.splits(&self.patterns, &self.properties, &storage, driver)?;
         let input_kinds = self.input.kinds(splits.first(), driver.config().max_record)?;
         let shuffling = self.shuffling(self.mapper.kinds(input_kinds)?)?;
 
         let scratch = driver.scratch().dir()?;
         let shipped = TempDir::with_prefix_in("files-", &scratch).cannot("write to", &scratch)?;
+        for shipment in &mut self.shipments {
+            shipment.path = storage.fetch(&shipment.path, &scratch)?;
+        }
         let links = self.ship(shipped.path())?;
-        let id = self.describe(splits.len(), shipped.path(), driver)?;
+        let id = self.describe(splits.len(), shipped.path(), &storage, driver)?;
         let _sweep = Sweep::new("mapreduce_job_id", &id)?;
 
-        let maps = graph.tasks(splits.len() as u64);
+        let maps = graph.reading(splits.clone());
         let Self { properties, variables, input, format, mapper, combiner, reducer, .. } = self;
         let marks_success = "mapreduce.fileoutputcommitter.marksuccessfuljobs";
         let marks_success = properties.flag(marks_success, true)?;
@@ -115,8 +123,7 @@ impl Job {
         };
         let counters = graph.commit()?;
         if !marks_success {
-            let marker = local_path(&self.output)?.join("_SUCCESS");
-            std::fs::remove_file(&marker).cannot("remove", &marker)?;
+            storage.delete(&self.output.join("_SUCCESS"))?;
         }
         Ok(counters)
     }
@@ -160,8 +167,17 @@ impl Job {
     }
 
     /// Sets the properties by which commands learn about their job, and gives its id.
-    fn describe(&mut self, maps: usize, shipped: &Path, driver: &Driver) -> Result<String> {
-        let url = |path: &Path| Ok(tasks::url(&path::absolute(local_path(path)?)?));
+    fn describe(
+        &mut self,
+        maps: usize,
+        shipped: &Path,
+        storage: &Storage,
+        driver: &Driver,
+    ) -> Result<String> {
+        let url = |path: &Path| match storage.remote_url(path)? {
+            Some(url) => Ok(url),
+            None => Ok(tasks::url(&path::absolute(local_path(path)?)?)),
+        };
         let inputs = self.patterns.iter().map(|path| url(path)).collect::<Result<Vec<_>>>()?;
         let id = format!("job_local{}_0001", fastrand::u64(..1 << 63));
         let properties = &mut self.properties;

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from weakref import WeakSet
 
@@ -26,7 +25,7 @@ class Kept:
     # The graph and the narrow step that persisting replaced.
     plain: tuple[_native.Graph, tuple[str, object] | None] | None = None
     # Where a reliable checkpoint goes. A local one has no folder.
-    folder: Path | None = None
+    folder: str | None = None
     is_local: bool = False
 
 
@@ -69,7 +68,7 @@ def checkpoint(self: RDD[T]) -> None:
     if self.ctx._checkpoint_dir is None:
         raise Py4JJavaError("Checkpoint directory has not been set: call setCheckpointDir first")
     if not self.is_checkpointed:
-        self._kept.folder = self.ctx._checkpoint_dir / f"rdd-{self.id()}"
+        self._kept.folder = f"{self.ctx._checkpoint_dir}/rdd-{self.id()}"
         _mark(self)
 
 
@@ -97,7 +96,7 @@ def isLocallyCheckpointed(self: RDD[T]) -> bool:
 
 
 def getCheckpointFile(self: RDD[T]) -> str | None:
-    return f"file:{self._kept.folder}" if self._kept.folder and isCheckpointed(self) else None
+    return self._kept.folder if isCheckpointed(self) else None
 
 
 def write_checkpoints(target: RDD[Any]) -> None:
@@ -118,7 +117,7 @@ def _write(rdd: RDD[Any]) -> None:
         if folder := rdd._kept.folder:
             rdd.saveAsPickleFile(folder)
             parts = _native.read(
-                rdd.ctx._engine, [folder], Format.Sequence(), Partitioning.Files(), False
+                rdd.ctx._engine, [folder], Format.Sequence(), Partitioning.Files(), False, {}
             )
             graph = rdd._derive("checkpoint", parts, []).values().flatMap(_hadoop.unpickle)._graph()
         else:

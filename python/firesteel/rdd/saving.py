@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 Location = str | os.PathLike[str]
 Conf = Mapping[str, str] | None
+# A folder, and Hadoop properties for it alone.
+Target = tuple[Location, dict[str, str]]
 
 _IO = "org.apache.hadoop.io."
 _WRITABLES: dict[type, str] = {
@@ -34,7 +36,7 @@ def saveAsTextFile(
     self: RDD[Any], path: Location, compressionCodecClass: str | None = None
 ) -> None:
     """Writes a line for each record: its `str`, or the bytes themselves."""
-    self._run(_native.save_text, path, "part-", compressionCodecClass)
+    self._run(_native.save_text, (path, {}), "part-", compressionCodecClass)
 
 
 def saveAsPickleFile(self: RDD[Any], path: Location, batchSize: int = 10) -> None:
@@ -46,23 +48,23 @@ def saveAsPickleFile(self: RDD[Any], path: Location, batchSize: int = 10) -> Non
             yield None, _hadoop.pickle_batch(batch)
 
     classes = [_IO + "NullWritable", _IO + "BytesWritable"]
-    self.mapPartitions(batches)._run(_native.save_sequence, path, "part-", classes, None)
+    self.mapPartitions(batches)._run(_native.save_sequence, (path, {}), "part-", classes, None)
 
 
 def saveAsSequenceFile(
     self: RDD[Any], path: Location, compressionCodecClass: str | None = None
 ) -> None:
     """Writes pairs as the Writables that suit the first. Integers get 64 bits if one needs them."""
-    _save_sequence(self, path, "part-", [None, None], compressionCodecClass)
+    _save_sequence(self, (path, {}), "part-", [None, None], compressionCodecClass)
 
 
 def _save_sequence(
-    self: RDD[Any], path: Location, prefix: str, named: list[str | None], codec: str | None
+    self: RDD[Any], target: Target, prefix: str, named: list[str | None], codec: str | None
 ) -> None:
     first = (None, None) if all(named) else next(iter(self.take(1)), (None, None))
     classes = [name or _writable_for(part) for name, part in zip(named, first, strict=True)]
     try:
-        self._run(_native.save_sequence, path, prefix, classes, codec)
+        self._run(_native.save_sequence, target, prefix, classes, codec)
     except Py4JJavaError as error:
         if not str(error).startswith("OverflowError") or _IO + "IntWritable" not in classes:
             raise
@@ -72,7 +74,7 @@ def _save_sequence(
         too_large = sizes.reduce(lambda a, b: [a[0] or b[0], a[1] or b[1]])
         for at in (0, 1):
             classes[at] = _IO + "LongWritable" if too_large[at] and not named[at] else classes[at]
-        self._run(_native.save_sequence, path, prefix, classes, codec)
+        self._run(_native.save_sequence, target, prefix, classes, codec)
 
 
 def _writable_for(value: object) -> str:
@@ -102,16 +104,17 @@ def saveAsHadoopFile(
     codec = compressionCodecClass
     if codec is None and setting("mapreduce.output.fileoutputformat.compress") == "true":
         codec = setting("mapreduce.output.fileoutputformat.compress.codec") or "deflate"
+    target = (path, _hadoop.as_text(conf))
     prefix = "part-r-" if ".mapreduce." in outputFormatClass else "part-"
     match _hadoop.short_name(outputFormatClass):
         case "SequenceFileOutputFormat":
-            _save_sequence(self, path, prefix, [keyClass, valueClass], codec)
+            _save_sequence(self, target, prefix, [keyClass, valueClass], codec)
         case "TextOutputFormat":
             separator = setting("mapreduce.output.textoutputformat.separator") or "\t"
             lines = self.map(
                 lambda pair: separator.join(_as_text(part) for part in pair if part is not None)
             )
-            lines._run(_native.save_text, path, prefix, codec)
+            lines._run(_native.save_text, target, prefix, codec)
         case _:
             raise NeedsJvmError(outputFormatClass)
 

@@ -14,6 +14,7 @@ use firesteel_storage::{
 
 use self::map_output::MapOutput;
 use crate::progress::Stdout;
+use crate::properties::Properties;
 
 #[derive(clap::Args)]
 pub struct Inspect {
@@ -26,6 +27,8 @@ pub struct Inspect {
     /// The same for its values
     #[arg(long, value_name = "CLASS", value_parser = parse_class)]
     value_class: Option<WritableType>,
+    #[command(flatten)]
+    pub properties: Properties,
 }
 
 fn short_name(class: WritableType) -> &'static str {
@@ -68,9 +71,8 @@ struct Printer {
 impl Printer {
     fn sequence_file(&mut self, file: InputFile) -> Result<()> {
         let mut magic = Vec::new();
-        std::fs::File::open(&file.path)
-            .and_then(|handle| handle.take(3).read_to_end(&mut magic))
-            .map_err(|error| Error::input(&file.name, error))?;
+        let file = std::sync::Arc::new(file);
+        file.stored_bytes(0)?.take(3).read_to_end(&mut magic)?;
         if magic != b"SEQ" {
             let index = map_output::index_path(&file.name);
             let cause = format_args!("it is no SequenceFile, and a map output needs {index:?}");

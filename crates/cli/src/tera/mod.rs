@@ -11,6 +11,7 @@ use firesteel::{Accumulator, Context, Error, Result, Text};
 
 use self::rows::{Generator, KEY_LEN, ROW_LEN, checksum};
 pub use self::validate::{Validate, validate};
+use crate::properties::Properties;
 
 #[derive(clap::Args)]
 pub struct Generate {
@@ -20,7 +21,7 @@ pub struct Generate {
     /// The new folder
     dir: PathBuf,
     #[command(flatten)]
-    properties: Properties,
+    pub properties: Properties,
 }
 
 #[derive(clap::Args)]
@@ -30,27 +31,7 @@ pub struct Sort {
     /// The new folder
     output: PathBuf,
     #[command(flatten)]
-    properties: Properties,
-}
-
-#[derive(clap::Args)]
-struct Properties {
-    /// mapreduce.job.maps (teragen) or mapreduce.job.reduces (terasort) sets the number of files.
-    /// Other properties only tune Hadoop, and are ignored
-    #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = parse_property)]
-    pairs: Vec<(String, String)>,
-}
-
-impl Properties {
-    /// The last count that is given under one of `names`.
-    fn count(&self, names: [&str; 2]) -> Result<Option<u32>> {
-        let last = self.pairs.iter().rfind(|(name, _)| names.contains(&name.as_str()));
-        let parse = |(name, value): &(String, String)| match value.trim().parse() {
-            Ok(count @ 1..) => Ok(count),
-            _ => Err(Error::invalid(format_args!("{name} must be 1 or more, not {value:?}"))),
-        };
-        last.map(parse).transpose()
-    }
+    pub properties: Properties,
 }
 
 pub fn generate(context: &Context, args: &Generate, quiet: bool) -> Result<()> {
@@ -92,9 +73,4 @@ fn parse_rows(text: &str) -> Result<u64> {
     let (digits, unit) = unit.unwrap_or((text, 1));
     (digits.parse().ok().and_then(|count| unit.checked_mul(count)))
         .ok_or_else(|| Error::invalid("give a whole number, such as 5000 or 10m"))
-}
-
-fn parse_property(text: &str) -> Result<(String, String)> {
-    let (name, value) = text.split_once('=').ok_or_else(|| Error::invalid("it has no ="))?;
-    Ok((name.trim().into(), value.into()))
 }

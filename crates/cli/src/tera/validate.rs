@@ -6,8 +6,8 @@ use firesteel::format::{FixedReader, InputFormat, Split};
 use firesteel::{Context, Error, ErrorKind, Result};
 use serde::{Deserialize, Serialize};
 
-use super::Properties;
 use super::rows::{KEY_LEN, ROW_LEN, checksum};
+use crate::properties::Properties;
 
 /// A task can be stopped, and shows progress, after so many rows.
 const ROWS_IN_A_STRETCH: usize = 4096;
@@ -19,7 +19,7 @@ pub struct Validate {
     /// The new folder for the checksum, and for an `error` line for each row that is out of order
     report: PathBuf,
     #[command(flatten)]
-    _properties: Properties,
+    pub properties: Properties,
 }
 
 pub fn validate(context: &Context, args: &Validate) -> Result<()> {

@@ -22,7 +22,7 @@ fn what_would_change_the_result_and_is_not_supported_is_named() {
         ),
         ("-inputformat my.TextInputFormat", "my.TextInputFormat"),
         ("-outputformat my.Output", "my.Output"),
-        ("-fs hdfs://namenode", "hdfs://namenode"),
+        ("-fs ftp://server", "ftp://server"),
     ] {
         folder.fails(options, &[], &[word]);
     }

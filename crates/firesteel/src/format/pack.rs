@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use firesteel_storage::cut;
+
 use super::{Codec, Cuts, InputFile, InputFormat, Split};
 use crate::Result;
 
@@ -48,7 +50,10 @@ pub fn pack(
                 continue;
             }
         };
-        tasks.add(Arc::new(file), cost, can_cut);
+        match file.block_size().filter(|&size| can_cut && file.len > size) {
+            Some(size) => cut(file, size).for_each(|block| tasks.add_block(block, cost)),
+            None => tasks.add(Arc::new(file), cost, can_cut),
+        }
     }
     Ok(tasks.splits)
 }
@@ -62,6 +67,15 @@ struct Tasks {
 }
 
 impl Tasks {
+    /// A block of HDFS gets tasks of its own, so that they can run where it lies.
+    fn add_block(&mut self, block: Split, cost: u64) {
+        let size = block.len.div_ceil((block.len * cost).div_ceil(self.target + self.target / 16));
+        let share =
+            |start| vec![Split::new(block.file.clone(), start, size.min(block.end() - start))];
+        self.splits.extend((block.start..block.end()).step_by(size as usize).map(share));
+        self.room = 0;
+    }
+
     fn add(&mut self, file: Arc<InputFile>, cost: u64, can_cut: bool) {
         let mut start = 0;
         loop {

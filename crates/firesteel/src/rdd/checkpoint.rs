@@ -134,12 +134,20 @@ fn damaged(why: impl std::fmt::Display) -> Error {
     Error::new(ErrorKind::Io, why)
 }
 
+/// Gives false if the file ends first.
+fn fill(file: &mut impl Read, buffer: &mut [u8]) -> Result<bool> {
+    match file.read_exact(buffer) {
+        Err(error) if error.kind() == std::io::ErrorKind::UnexpectedEof => Ok(false),
+        read => Ok(read.map(|()| true)?),
+    }
+}
+
 impl Reader {
     fn read_chunk(&mut self) -> Result<()> {
         let mut header = [[0; 4]; 2];
-        self.file
-            .read_exact(header.as_flattened_mut())
-            .map_err(|_| damaged("the checkpoint is cut short"))?;
+        if !fill(&mut self.file, header.as_flattened_mut())? {
+            return Err(damaged("the checkpoint is cut short"));
+        }
         let [len, checksum] = header.map(u32::from_le_bytes);
         self.chunk_offset += (size_of_val(&header) + self.chunk.len()) as u64;
         self.chunk.clear();
@@ -163,7 +171,7 @@ impl<T: Data> InputFormat for Checkpoint<T> {
 
     fn open(&self, split: &Split, _: usize) -> Result<Reader> {
         let (mut file, mut start) = (split.bytes()?, [0; MAGIC.len() + 1]);
-        match file.read_exact(&mut start).ok().and(start.strip_prefix(MAGIC)) {
+        match fill(&mut file, &mut start)?.then(|| start.strip_prefix(MAGIC)).flatten() {
             Some([VERSION]) => {}
             Some(_) => return Err(damaged("the checkpoint is of a later version of Firesteel")),
             None => return Err(damaged("it is not a checkpoint")),

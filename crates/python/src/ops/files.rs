@@ -1,12 +1,13 @@
 //! Files, cut into partitions as PySpark cuts them, since programs observe that.
 
+use std::collections::HashMap;
 use std::io::Read;
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use firesteel_base::{Error, PathContext, Result};
+use firesteel_base::{Error, Result};
 use firesteel_engine::{Driver, InputPosition, Plan, Planned};
 use firesteel_storage::{
     FixedReader, InputFile, KeyValueReader, LineOptions, LineReader, ListOptions, SequenceReader,
@@ -73,6 +74,7 @@ pub fn read(
     format: Format,
     partitioning: Partitioning,
     recursive: bool,
+    conf: HashMap<String, String>,
 ) -> PyResult<Graph> {
     let splits = Planned::default();
     let subfolders = match format {
@@ -83,8 +85,11 @@ pub fn read(
     let op = Files { splits: splits.clone(), format };
     let plan = move |driver: &Driver, _: &[_]| {
         let options = ListOptions { subfolders };
-        let files =
-            driver.config().storage.list_and_spool(&paths, &options, || driver.scratch().dir())?;
+        let files = driver
+            .config()
+            .storage
+            .with(&conf)
+            .list_and_spool(&paths, &options, || driver.scratch().dir())?;
         Ok(Plan::reading(splits.set(partitioning.apply(files, driver.config().max_record)?)))
     };
     Graph::new(context, "read", Vec::new(), plan, op)
@@ -96,9 +101,16 @@ impl Partitioning {
         let alone = |splits: Vec<Split>| splits.into_iter().map(|split| vec![split]).collect();
         Ok(match self {
             Self::Hadoop { at_least } => {
-                let size = (total / at_least.max(1)).clamp(1, BLOCK_SIZE);
+                let goal = total / at_least.max(1);
+                let size =
+                    |file: &InputFile| goal.clamp(1, file.block_size().unwrap_or(BLOCK_SIZE));
                 let files = files.into_iter().filter(|file| file.len > 0);
-                alone(files.flat_map(|file| cut(file, size)).collect())
+                alone(
+                    files
+                        .map(|file| (size(&file), file))
+                        .flat_map(|(size, file)| cut(file, size))
+                        .collect(),
+                )
             }
             Self::Lines { lines } => {
                 let (options, mut splits) = (LineOptions { max_len, delimiter: None }, Vec::new());
@@ -221,7 +233,7 @@ impl Format {
                     // UTF-16 is refused, but a UTF-8 mark stays, as it does on Spark.
                     text_start(&split.file, &bytes)?;
                 }
-                let mut whole = Some((format!("file:{}", split.file.path.display()), bytes));
+                let mut whole = Some((split.file.url(), bytes));
                 tracked(&split, worker, false, move |py| {
                     whole
                         .take()
@@ -239,12 +251,9 @@ impl Format {
 }
 
 fn read_whole(split: &Split, decompress: bool, max_len: usize) -> Result<Vec<u8>> {
-    let InputFile { path, name, .. } = &*split.file;
-    let file: Box<dyn Read> = if decompress {
-        Box::new(split.bytes()?)
-    } else {
-        Box::new(std::fs::File::open(path).cannot("read", name)?)
-    };
+    let name = &split.file.name;
+    let file: Box<dyn Read> =
+        if decompress { Box::new(split.bytes()?) } else { Box::new(split.file.stored_bytes(0)?) };
     let mut bytes = Vec::new();
     file.take(max_len as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > max_len {

@@ -14,7 +14,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{self, Path, PathBuf};
 
 use firesteel_base::{Error, PathContext, Result};
-use firesteel_storage::{ListOptions, list, local_path};
+use firesteel_storage::{ListOptions, is_remote, list, local_path};
 use percent_encoding::percent_decode_str;
 
 pub use self::task_folder::TaskFolder;
@@ -59,16 +59,7 @@ fn add(spec: &str, is_archive: bool, shipments: &mut Vec<Shipment>) -> Result<()
         Some((path, name)) if !Path::new(spec).exists() => (path, Some(name)),
         _ => (spec, None),
     };
-    // Hadoop takes a URI, so a space has to be written as `%20` there.
-    let path = match local_path(Path::new(path))?.exists() {
-        true => path.into(),
-        false => percent_decode_str(path).decode_utf8_lossy(),
-    };
-    let path = local_path(Path::new(&*path))?;
-    let paths = match path.exists() {
-        true => vec![path::absolute(path)?],
-        false => list(path, &ListOptions::default())?.into_iter().map(|file| file.path).collect(),
-    };
+    let paths = if is_remote(path.as_ref()) { vec![path.into()] } else { local_matches(path)? };
     for path in paths {
         let own_name = path.file_name().unwrap_or_default().to_string_lossy();
         let name = name.filter(|name| !name.is_empty()).unwrap_or(&own_name).to_owned();
@@ -84,6 +75,19 @@ fn add(spec: &str, is_archive: bool, shipments: &mut Vec<Shipment>) -> Result<()
         }
     }
     Ok(())
+}
+
+fn local_matches(path: &str) -> Result<Vec<PathBuf>> {
+    // Hadoop takes a URI, so a space has to be written as `%20` there.
+    let path = match local_path(Path::new(path))?.exists() {
+        true => path.into(),
+        false => percent_decode_str(path).decode_utf8_lossy(),
+    };
+    let path = local_path(Path::new(&*path))?;
+    Ok(match path.exists() {
+        true => vec![path::absolute(path)?],
+        false => list(path, &ListOptions::default())?.into_iter().map(|file| file.path).collect(),
+    })
 }
 
 /// Copies and unpacks the shipments into `folder`, and gives the links that each task is to have.

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use firesteel_base::{Error, Result};
 use firesteel_engine::Driver;
 use firesteel_storage::{
-    InputFile, LineOptions, ListOptions, SequenceReader, Split, Subfolders, cut, cut_lines,
+    InputFile, LineOptions, ListOptions, SequenceReader, Split, Storage, Subfolders, cut, cut_lines,
 };
 use serde::{Deserialize, Serialize};
 
@@ -109,6 +109,7 @@ impl Input {
         &self,
         patterns: &[PathBuf],
         properties: &Properties,
+        storage: &Storage,
         driver: &Driver,
     ) -> Result<Vec<Split>> {
         let flag =
@@ -118,20 +119,17 @@ impl Input {
             () if flag("input.dir.nonrecursive.ignore.subdirs")? => Subfolders::Skip,
             () => Subfolders::Refuse,
         };
-        let files = driver.config().storage.list_and_spool(
-            patterns,
-            &ListOptions { subfolders },
-            || driver.scratch().dir(),
-        )?;
+        let files = storage
+            .list_and_spool(patterns, &ListOptions { subfolders }, || driver.scratch().dir())?;
 
         let total: u64 = files.iter().map(|file| file.len).sum();
         let goal = total / properties.number("mapreduce.job.maps")?.unwrap_or(1).max(1);
         let block = properties.number("fs.local.block.size")?.unwrap_or(BLOCK_SIZE);
         let least = properties.number("mapreduce.input.fileinputformat.split.minsize")?;
-        let size = goal.min(block).max(least.unwrap_or(1));
 
         let mut splits = Vec::new();
         for file in files {
+            let size = goal.min(file.block_size().unwrap_or(block)).max(least.unwrap_or(1));
             match self.format {
                 Format::NLine(count) => {
                     splits.extend(cut_lines(file, count, &self.lines(driver.config().max_record))?);

@@ -15,7 +15,6 @@ const LIMITED: &[(&str, &[&str], &str)] = &[
     ("mapreduce.job.skiprecords", &["false"], SKIPPING),
     ("mapreduce.map.failures.maxpercent", &["0"], FAILURES),
     ("mapreduce.reduce.failures.maxpercent", &["0"], FAILURES),
-    ("fs.defaultFS", &["local", "file:/", "file:///"], "only local files are supported"),
     ("stream.recordreader.slowmatch", &["false"], "the marks of a record must be plain text"),
     ("aggregator.descriptor.num", &["0"], JAVA),
     ("mapred.mapper.new-api", &["false"], JAVA),

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use firesteel_base::Result;
+use firesteel_base::{Result, is_secret};
 use firesteel_engine::Task;
 use firesteel_storage::{AttemptOutput, Split};
 
@@ -39,7 +39,8 @@ impl<'p> Attempt<'p> {
         properties.set("mapreduce.task.output.dir", url(&folder.output()));
         if let Some(split) = split {
             let (start, len) = start_and_len(split);
-            properties.set("mapreduce.map.input.file", url(&split.file.path));
+            let file = if split.file.is_local() { url(&split.file.path) } else { split.file.url() };
+            properties.set("mapreduce.map.input.file", file);
             properties.set("mapreduce.map.input.start", start);
             properties.set("mapreduce.map.input.length", len);
         }
@@ -89,7 +90,9 @@ fn as_variables(properties: &Properties) -> Result<Vec<(String, String)>> {
         (name, value.chars().take(limit).collect::<String>())
     };
     let fits = |(name, value): &(String, String)| name.len() + value.len() < LONGEST_VARIABLE;
-    Ok(properties.with_old_names().map(variable).filter(fits).collect())
+    // A command that needs the keys to storage can be given them with `-cmdenv`.
+    let is_public = |(name, _): &(&str, String)| !(name.starts_with("fs.") && is_secret(name));
+    Ok(properties.with_old_names().filter(is_public).map(variable).filter(fits).collect())
 }
 
 /// What `mapreduce.map.env=A=1,B=2` and `mapreduce.map.env.C=3` give a task on a cluster.

@@ -3,6 +3,7 @@
 mod blocks;
 mod commit;
 mod settings;
+mod writer;
 
 use std::io;
 use std::ops::Range;
@@ -18,7 +19,6 @@ use hdfs_native::{Client, ClientBuilder, HdfsError, WriteOptions};
 
 use self::blocks::Locator;
 pub use self::settings::settle;
-use super::runtime::wait;
 use super::{Entry, FileSystem, Ranges, Remote, Service, join};
 use crate::SaveMode;
 use crate::input::file::{Block, CHANGED};
@@ -114,7 +114,7 @@ impl FileSystem for Hdfs {
         staged: &str,
         _: &str,
     ) -> io::Result<Box<dyn Sink>> {
-        Ok(Box::new(wait(self.create_file(&join(&staging.key, staged)))?))
+        Ok(Box::new(writer::Writer::create(self, join(&staging.key, staged))?))
     }
 
     async fn discard(&self, staged: &str) -> io::Result<()> {
@@ -127,16 +127,6 @@ impl Ranges for FileReader {
     async fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
         let len = range.end - range.start;
         self.read_range(range.start as usize, len as usize).await.map_err(explain)
-    }
-}
-
-impl Sink for FileWriter {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
-        wait(self.write_bytes(Bytes::copy_from_slice(bytes))).map(drop).map_err(explain)
-    }
-
-    fn finish(mut self: Box<Self>) -> io::Result<Vec<String>> {
-        wait(self.close()).map(|()| Vec::new()).map_err(explain)
     }
 }
 
