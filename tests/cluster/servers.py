@@ -118,12 +118,7 @@ class Hdfs:
             "dfs.datanode.http.address": f"${{own.address}}:{port + 3}",
             "dfs.datanode.ipc.address": f"${{own.address}}:{port + 4}",
         }
-        rows = (
-            f"<property><name>{k}</name><value>{v}</value></property>" for k, v in settings.items()
-        )
-        (folder / "conf/core-site.xml").write_text(
-            f"<configuration>{''.join(rows)}</configuration>"
-        )
+        (folder / "conf/core-site.xml").write_text(as_xml(settings))
         (folder / "conf/hdfs-site.xml").symlink_to("core-site.xml")
 
         bridge, machines = Machine(), hosts or [Machine()]
@@ -157,6 +152,13 @@ class Hdfs:
         for process in self._processes:
             process.kill()
             process.wait()
+
+
+def as_xml(settings):
+    rows = (f"<name>{name}</name><value>{value}</value>" for name, value in settings.items())
+    return (
+        f"<configuration><property>{'</property><property>'.join(rows)}</property></configuration>"
+    )
 
 
 def _listens(port):
