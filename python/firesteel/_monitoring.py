@@ -24,10 +24,12 @@ def settings(conf: SparkConf) -> dict[str, object]:
         return value.encode(errors="replace").decode()
 
     folder = conf.get("spark.eventLog.dir", _DEFAULT_LOG_FOLDER)
+    address = conf.get("spark.firesteel.ui.address") or conf.get("spark.ui.port", "4040")
     return {
         "name": text(conf.get("spark.app.name", "")),
         "settings": {text(key): text(value) for key, value in conf.getAll()},
         "event_log": folder if is_on("spark.eventLog.enabled", "false") else None,
+        "ui": address.strip() if is_on("spark.ui.enabled", "false") else None,
         "quiet": not is_on("spark.ui.showConsoleProgress", "true"),
         "explain": conf.get("spark.firesteel.explain"),
         "notebook": Notebook() if _is_in_notebook() else None,

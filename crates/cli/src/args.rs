@@ -198,6 +198,7 @@ impl Settings {
         config.max_record = self.max_record.unwrap_or(config.max_record);
         config.tmp_dir = self.tmp_dir.clone().unwrap_or(config.tmp_dir);
         config.monitoring.event_log = self.event_log.clone();
+        config.monitoring.ui = self.ui();
         config.monitoring.explain = self.explain;
         config.monitoring.quiet = self.quiet;
         Ok(config)

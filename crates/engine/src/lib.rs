@@ -23,6 +23,7 @@ pub use config::{Config, Executors, parse_size};
 pub use counters::{Counter, Counters, TaskCounters};
 pub use driver::{Driver, JobScope, Monitoring, Series, Waiter};
 pub use firesteel_scheduler::{Mapping, RddId, Selector};
+pub use firesteel_ui::Address as UiAddress;
 pub use lineage::{Dependency, Node, Plan, Planned, Shuffle, ShuffleRef, Step, share};
 pub use ship::{Captureless, Erases, Shared, Shippable};
 pub use store::StorageLevel;

@@ -29,7 +29,8 @@ pub use context::{Context, JobHandle};
 pub use data::{Broadcast, Data, Group, GroupIter, Key, SortKey, Text, ToText, Words};
 pub use firesteel_base::{Error, ErrorKind, Result};
 pub use firesteel_engine::{
-    Accumulator, Config, Executors, JobScope, Merge, Monitoring, StorageLevel, parse_size,
+    Accumulator, Config, Executors, JobScope, Merge, Monitoring, StorageLevel, UiAddress,
+    parse_size,
 };
 pub use firesteel_events as events;
 pub use firesteel_events::{PlanFormat, StageProgress};

@@ -1,6 +1,7 @@
 //! The driver's ways to show what it does: listeners, the event log, the console and `explain`.
 
 use std::collections::BTreeMap;
+use std::io::{Write, stderr};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::SystemTime;
@@ -12,11 +13,12 @@ use firesteel_events::{
     Application, Finding, Kind, Listener, LogWriter, Model, PlanFormat, Retention, StageProgress,
     VERSION,
 };
+use firesteel_ui::Page;
 
 use super::listeners::Subscription;
 use super::recorder::{Recorder, Request};
 use super::{Driver, Message};
-use crate::{Config, Node};
+use crate::{Config, Node, UiAddress};
 
 /// What a context shows and records of its jobs.
 #[derive(Clone, Default)]
@@ -28,6 +30,8 @@ pub struct Monitoring {
     pub settings: BTreeMap<String, String>,
     /// The folder in which to write an event log. By default there is none.
     pub event_log: Option<PathBuf>,
+    /// Where to serve the web page. By default it is not served.
+    pub ui: Option<UiAddress>,
     /// Whether to show neither progress nor findings. By default slow jobs show both, on standard
     /// error, unless the environment has `FIRESTEEL_QUIET`.
     pub quiet: bool,
@@ -42,9 +46,13 @@ pub struct Monitoring {
 
 impl std::fmt::Debug for Monitoring {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let Self { name, event_log, quiet, .. } = self;
+        let Self { name, event_log, ui, quiet, .. } = self;
         let mut shown = f.debug_struct("Monitoring");
-        shown.field("name", name).field("event_log", event_log).field("quiet", quiet);
+        shown
+            .field("name", name)
+            .field("event_log", event_log)
+            .field("ui", ui)
+            .field("quiet", quiet);
         shown.finish_non_exhaustive()
     }
 }
@@ -54,6 +62,13 @@ impl Config {
     #[must_use]
     pub fn with_event_log(mut self, dir: impl Into<PathBuf>) -> Self {
         self.monitoring.event_log = Some(dir.into());
+        self
+    }
+
+    /// Sets [`Monitoring::ui`].
+    #[must_use]
+    pub fn with_ui(mut self, address: UiAddress) -> Self {
+        self.monitoring.ui = Some(address);
         self
     }
 
@@ -70,12 +85,13 @@ pub(super) struct Monitor {
     model: Arc<Mutex<Model>>,
     pub console: Option<Arc<Console>>,
     event_log: Option<PathBuf>,
+    ui_url: Option<String>,
     explanation: OnceLock<String>,
 }
 
 impl Monitor {
     pub fn start(config: &Config) -> Result<(Self, Recorder)> {
-        let Monitoring { event_log, quiet, explain, screen, .. } = &config.monitoring;
+        let Monitoring { event_log, ui, quiet, explain, screen, .. } = &config.monitoring;
         let model = Arc::new(Mutex::new(Model::new(Retention::SUMMARY)));
         let screen = || screen.clone().unwrap_or_else(|| Arc::new(Stderr::default()));
         let quiet = *quiet || std::env::var_os("FIRESTEEL_QUIET").is_some_and(|it| !it.is_empty());
@@ -84,7 +100,15 @@ impl Monitor {
             Recorder::new(model.clone(), console.clone().map(draw_when_told).transpose()?);
         recorder.emit(Kind::ApplicationStarted(application(config)));
 
-        let mut monitor = Self { model, console, event_log: None, explanation: OnceLock::new() };
+        let mut monitor =
+            Self { model, console, event_log: None, ui_url: None, explanation: OnceLock::new() };
+        if let Some(address) = ui.as_ref().filter(|_| explain.is_none()) {
+            let page = Page::live(address)?;
+            // Even when quiet: it was asked for, and its port and token cannot be guessed.
+            let _ = writeln!(stderr(), "firesteel: the page is at {}", page.url());
+            monitor.ui_url = Some(page.url());
+            recorder.add_listener(Subscription::start(page)?);
+        }
         if let Some(dir) = event_log.as_ref().filter(|_| explain.is_none()) {
             let log = LogWriter::create(local_folder(dir)?, &lock(&monitor.model).application)?;
             monitor.event_log = Some(log.path().into());
@@ -146,6 +170,11 @@ impl Driver {
     /// The event log's file, if there is one.
     pub fn event_log(&self) -> Option<&Path> {
         self.monitor.event_log.as_deref()
+    }
+
+    /// The web page's address, if it is served.
+    pub fn ui_url(&self) -> Option<&str> {
+        self.monitor.ui_url.as_deref()
     }
 
     /// Looks at the running jobs and the latest that have ended. The driver waits meanwhile.

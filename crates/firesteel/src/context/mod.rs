@@ -85,6 +85,21 @@ impl Context {
         self.driver.findings()
     }
 
+    /// The address of the web page, if [`Config::with_ui`] asked for one.
+    ///
+    /// ```
+    /// use firesteel::{Config, Context};
+    ///
+    /// let on_any_port = Config::default().with_ui("0".parse()?);
+    /// let context = Context::with_config(on_any_port)?;
+    /// assert!(context.ui_url().is_some_and(|url| url.starts_with("http://127.0.0.1:")));
+    /// assert_eq!(Context::new()?.ui_url(), None);
+    /// # Ok::<(), firesteel::Error>(())
+    /// ```
+    pub fn ui_url(&self) -> Option<&str> {
+        self.driver.ui_url()
+    }
+
     /// Cancels every job, present and future.
     pub fn stop(&self) {
         self.driver.stop();

@@ -22,7 +22,7 @@ use pyo3::prelude::*;
 use crate::context::Context;
 use crate::cursor::Cursor;
 use crate::error::EngineResult;
-use crate::ops::monitoring::{Step, call_site, plan_format};
+use crate::ops::monitoring::{Step, call_site, parsed};
 use crate::worker::Worker;
 
 /// How an RDD's partitions are computed.
@@ -54,7 +54,7 @@ impl Graph {
 
     /// The stages that an action would run.
     fn explain(&self, py: Python, format: &str) -> PyResult<String> {
-        let (driver, format) = (self.context.get().driver()?, plan_format(format)?);
+        let (driver, format) = (self.context.get().driver()?, parsed(format)?);
         Ok(py.detach(|| self.node.explain(&driver)).on_driver()?.render(format))
     }
 

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::str::FromStr;
 use std::sync::Arc;
 
 use firesteel::events::console::Screen;
-use firesteel::events::{Event, Micros, PlanFormat, StageProgress};
-use firesteel_base::Site;
+use firesteel::events::{Event, Micros, StageProgress};
+use firesteel_base::{Error, Site};
 use firesteel_engine::{JobScope, Monitoring};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -35,6 +36,7 @@ pub struct MonitoringSettings {
     name: String,
     settings: BTreeMap<String, String>,
     event_log: Option<PathBuf>,
+    ui: Option<String>,
     quiet: bool,
     explain: Option<String>,
     notebook: Option<Py<PyAny>>,
@@ -45,15 +47,16 @@ impl MonitoringSettings {
         monitoring.name = Some(self.name);
         monitoring.settings = self.settings;
         monitoring.event_log = self.event_log;
+        monitoring.ui = self.ui.as_deref().map(parsed).transpose()?;
         monitoring.quiet |= self.quiet;
-        monitoring.explain = self.explain.as_deref().map(plan_format).transpose()?;
+        monitoring.explain = self.explain.as_deref().map(parsed).transpose()?;
         monitoring.screen = self.notebook.map(|notebook| Arc::new(Notebook(notebook)) as _);
         Ok(())
     }
 }
 
-pub fn plan_format(name: &str) -> PyResult<PlanFormat> {
-    name.parse().map_err(|error: firesteel_base::Error| PyValueError::new_err(error.to_string()))
+pub fn parsed<T: FromStr<Err = Error>>(text: &str) -> PyResult<T> {
+    text.parse().map_err(|error: Error| PyValueError::new_err(error.to_string()))
 }
 
 /// `value` as the dicts and lists of its JSON.

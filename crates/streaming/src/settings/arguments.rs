@@ -31,7 +31,7 @@ Options:
   -verbose               Lists the job's properties
   --check-combiner       First tests on a sample that the combiner does not change the result
 
---threads, --memory, --event-log, --explain and the other settings of `firesteel --help` work too.
+--threads, --memory, --ui, --event-log, --explain and other settings of `firesteel --help` work too.
 
 Example:
   firesteel streaming -input books -output counts -mapper \"tr ' ' '\\012'\" -reducer 'uniq -c'
