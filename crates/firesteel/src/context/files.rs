@@ -59,7 +59,8 @@ impl Context {
             let (config, options) = (driver.config(), ListOptions::default());
             let files =
                 config.storage.list_and_spool(&paths, &options, || driver.scratch().dir())?;
-            let packed = pack(files, &format, config.slots(), config.max_record)?;
+            let mut packed = pack(files, &format, config.slots(), config.max_record)?;
+            format.align(driver, site, &mut packed)?;
             Ok(Plan::reading(tasks.set(packed)))
         });
         Rdd::new(self, node, pipeline)

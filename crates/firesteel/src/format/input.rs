@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use firesteel_base::Site;
+use firesteel_engine::Driver;
 use serde::{Deserialize, Serialize};
 
 use super::{Codec, InputFile, Split};
@@ -63,6 +65,13 @@ pub trait InputFormat: Data {
         Ok(Cuts::Nowhere)
     }
 
+    /// Moves the cuts between the splits of `tasks`, for a format that must run a job to place them.
+    #[doc(hidden)]
+    #[allow(unused_variables)]
+    fn align(&self, driver: &Driver, site: Site, tasks: &mut [Vec<Split>]) -> Result<()> {
+        Ok(())
+    }
+
     /// The codec whose cost a byte of `file` has, by which tasks get equal work.
     fn codec(&self, file: &InputFile) -> Option<Codec> {
         file.codec()
@@ -110,6 +119,10 @@ impl<F: InputFormat> InputFormat for WithOffsets<F> {
             Cuts::AsText => Cuts::Anywhere,
             cuts => cuts,
         })
+    }
+
+    fn align(&self, driver: &Driver, site: Site, tasks: &mut [Vec<Split>]) -> Result<()> {
+        self.0.align(driver, site, tasks)
     }
 
     fn codec(&self, file: &InputFile) -> Option<Codec> {

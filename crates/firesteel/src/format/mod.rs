@@ -6,6 +6,9 @@
 //! | Lines of a key and a value | [`KeyValueInput`] | [`KeyValueOutput`] |
 //! | Records of one length | [`FixedLengthInput`] | [`FixedLengthOutput`] |
 //! | Hadoop's SequenceFile | [`SequenceInput`] | [`SequenceOutput`] |
+//! | CSV | [`CsvInput`] | [`CsvOutput`] |
+//! | JSON Lines | [`JsonInput`] | [`JsonOutput`] |
+//! | Parquet, with the feature `parquet` | `ParquetInput` | `ParquetOutput` |
 //!
 //! ```
 //! use firesteel::format::{Codec, SequenceInput, SequenceOutput};
@@ -29,6 +32,8 @@ mod input;
 mod output;
 mod pack;
 mod sequence;
+mod table_input;
+mod table_output;
 mod text;
 mod writable;
 
@@ -42,5 +47,11 @@ pub(crate) use self::output::OutputFile;
 pub use self::output::OutputFormat;
 pub(crate) use self::pack::pack;
 pub use self::sequence::{SequenceInput, SequenceOutput};
+#[cfg(feature = "parquet")]
+pub use self::table_input::ParquetInput;
+pub use self::table_input::{CsvInput, JsonInput};
+#[cfg(feature = "parquet")]
+pub use self::table_output::ParquetOutput;
+pub use self::table_output::{CsvOutput, JsonOutput};
 pub use self::text::{KeyValueInput, KeyValueOutput, NLineInput, TextInput, TextOutput};
 pub use self::writable::{Bytes, VInt, VLong, Writable};

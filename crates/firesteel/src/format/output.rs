@@ -57,6 +57,11 @@ pub trait OutputFormat<T>: Data {
     fn codec(&self) -> Option<Codec> {
         None
     }
+
+    /// What each file's name ends in, such as `.csv`, before any suffix of a codec.
+    fn suffix(&self) -> &str {
+        ""
+    }
 }
 
 /// One file of an attempt, which takes records as they come. Any number can be open at once.
@@ -67,7 +72,8 @@ pub(crate) struct OutputFile<T, F: OutputFormat<T>> {
 
 impl<T, F: OutputFormat<T>> OutputFile<T, F> {
     pub fn create(attempt: &AttemptOutput, name: &str, format: &F) -> Result<Self> {
-        let writer = format.start(attempt.create_with(name, format.codec())?)?;
+        let name = [name, format.suffix()].concat();
+        let writer = format.start(attempt.create_with(&name, format.codec())?)?;
         Ok(Self { format: format.clone(), writer })
     }
 

@@ -1,7 +1,12 @@
 //! Input and output formats, through the public API and on real files.
 
 mod as_saved;
+mod csv;
+mod csv_cuts;
 mod custom;
+mod json;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod sequence;
 mod text;
 

@@ -1,0 +1,14 @@
+//! Users' serde types as rows.
+
+mod row;
+mod text_cell;
+mod to_cells;
+mod trace;
+#[cfg(feature = "parquet")]
+mod value_cell;
+
+pub use self::row::Layout;
+pub use self::text_cell::TextCell;
+pub use self::to_cells::{Cells, Name, for_each_cell};
+#[cfg(feature = "parquet")]
+pub use self::trace::columns_of;
