@@ -101,7 +101,7 @@ impl EventLoop {
                 None => messages.recv().map_err(RecvTimeoutError::from),
             };
             let message = match received {
-                Ok(Message::Stop) | Err(RecvTimeoutError::Disconnected) => return,
+                Ok(Message::Stop) | Err(RecvTimeoutError::Disconnected) => return self.stop(),
                 Ok(message) => message,
                 Err(RecvTimeoutError::Timeout) => Message::Event(Event::Tick),
             };
@@ -110,6 +110,11 @@ impl EventLoop {
                 self.handle(message);
             }
         }
+    }
+
+    /// Whoever has asked something since waits until this is done, and the listeners with it.
+    fn stop(mut self) {
+        self.recorder.end_application();
     }
 
     fn handle(&mut self, message: Message) {

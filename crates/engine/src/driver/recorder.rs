@@ -228,11 +228,9 @@ impl Recorder {
         let (kept, stages) = (backend.kept_memory(), stages.into_values().collect());
         self.emit(Kind::Sample(Sample { working, kept, stages }));
     }
-}
 
-/// Ends what still runs, so that a log never shows a job as running after a stop in good order.
-impl Drop for Recorder {
-    fn drop(&mut self) {
+    /// Ends what still runs, so that nothing shows as running after a stop in good order.
+    pub fn end_application(&mut self) {
         for attempt in BTreeSet::from_iter(self.attempts.keys().copied()) {
             self.task_ended(attempt, Outcome::Cancelled);
         }
@@ -244,6 +242,11 @@ impl Drop for Recorder {
             self.job_ended::<()>(job, &Err(Error::cancelled()), &Counters::default());
         }
         self.emit(Kind::ApplicationEnded);
+    }
+}
+
+impl Drop for Recorder {
+    fn drop(&mut self) {
         let (receipt, done) = crossbeam_channel::bounded(0);
         self.listeners.drain(..).for_each(|listener| listener.close(receipt.clone()));
         drop(receipt);

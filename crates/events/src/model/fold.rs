@@ -28,7 +28,7 @@ impl Model {
             Kind::StageStarted(stage) => self.start_stage(stage),
             Kind::StageEnded { stage, completed } => {
                 if let Some(stage) = self.stages.get_mut(stage) {
-                    (stage.ended, stage.completed) = (Some(*time), *completed);
+                    (stage.ended, stage.completed) = (Some(self.now), *completed);
                     stage.live = StageSample::default();
                 }
             }
