@@ -11,15 +11,17 @@ from hosts import BRIDGE_ADDRESS
 
 
 @contextlib.contextmanager
-def serving(handler):
+def serving(handler, tls=None):
     """Gives the address of a server that lasts for the block."""
     with ThreadingHTTPServer((BRIDGE_ADDRESS, 0), handler, bind_and_activate=False) as server:
         server.request_queue_size = 128
         server.server_bind()
         server.server_activate()
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
         try:
-            yield f"http://{BRIDGE_ADDRESS}:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://{BRIDGE_ADDRESS}:{server.server_port}"
         finally:
             server.shutdown()
 
@@ -38,7 +40,7 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-def proxy(target, fault):
+def proxy(target, fault, tls=None):
     """`fault(request)` gives None, a status to answer with, or one of these:
 
     - "cut": the connection is reset in the middle of the reply
@@ -79,7 +81,7 @@ def proxy(target, fault):
 
         do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = forward
 
-    return serving(Spoiler)
+    return serving(Spoiler, tls)
 
 
 _RESET = struct.pack("ii", 1, 0)

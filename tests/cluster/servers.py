@@ -86,7 +86,16 @@ class Bucket:
     def pending(self):
         """The keys of the uploads that are neither completed nor aborted."""
         uploads = self.client.list_multipart_uploads(Bucket=self.name).get("Uploads", [])
-        return [upload["Key"] for upload in uploads]
+        return [upload["Key"] for upload in uploads if self._has(upload)]
+
+    def _has(self, upload):
+        """MinIO lists the uploads of all buckets."""
+        try:
+            return self.client.list_parts(
+                Bucket=self.name, Key=upload["Key"], UploadId=upload["UploadId"]
+            )
+        except self.client.exceptions.NoSuchUpload:
+            return False
 
 
 class Hdfs:

@@ -28,8 +28,8 @@ def test_splits_follow_blocks_to_their_hosts_and_outlive_a_data_node(new_host, n
     assert f"{hdfs.url}/blocks" in failure("grep", "", f"{hdfs.url}/blocks")
 
     # The NameNode still offers the dead one to writers.
-    firesteel("grep", "", f"{hdfs.url}/twice", "-o", f"{hdfs.url}/again", "-D", "dfs.replication=3")
-    assert firesteel("grep", "", f"{hdfs.url}/again").stdout == 3 * BLOCK
+    firesteel("teragen", "1000", f"{hdfs.url}/rows", "-D", "mapreduce.job.maps=10")
+    assert hdfs.shell("-count", "/rows").split()[1:3] == ["11", "100000"]
     hdfs.stop()
 
 

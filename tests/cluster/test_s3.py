@@ -3,6 +3,7 @@
 import collections
 import json
 import signal
+import ssl
 import subprocess
 import threading
 
@@ -131,6 +132,30 @@ def test_wrong_settings_are_named(minio, bucket, properties, words):
     for paths in [[f"{bucket.url}/in"], ["-", "-o", f"{bucket.url}/out"]]:
         message = failure("sort", *paths, *options)
         assert words in message and paths[-1] in message and "Secret" not in message
+
+
+def test_https_needs_a_certificate_that_is_trusted(minio, bucket, env, tmp_path):
+    three_inputs(bucket)
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out pem"
+    request += f" -subj /CN=test -addext subjectAltName=IP:{BRIDGE_ADDRESS}"
+    request += " -addext basicConstraints=critical,CA:FALSE"
+    Machine().run("openssl", *request.split(), cwd=tmp_path)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(tmp_path / "pem", tmp_path / "key")
+    with proxy(minio.address, lambda _: None, tls) as endpoint:
+        job = copy(bucket, endpoint, **{"fs.s3a.retry.limit": 0})
+        assert "certificate" in failure(*job, env=env)
+        firesteel(*job, env={**env, "AWS_CA_BUNDLE": str(tmp_path / "pem")})
+    assert bucket.read("out/part-00000") == b"a\t1\n"
+
+
+def test_no_key_reaches_the_event_log(minio, bucket, tmp_path):
+    three_inputs(bucket)
+    job = copy(bucket, minio.endpoint, **minio.properties)
+    firesteel(*job, "--event-log", tmp_path / "log")
+    logs = [path for path in tmp_path.rglob("*") if path.is_file()]
+    text = "".join(path.read_text() for path in logs)
+    assert f"{bucket.url}/in/a" in text and minio.secret not in text and minio.key not in text
 
 
 def test_wrong_addresses_are_named(bucket, env):
