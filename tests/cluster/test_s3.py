@@ -12,8 +12,6 @@ from doors import defines, failure, firesteel, submit
 from hosts import BRIDGE_ADDRESS, Machine, wait_until
 from proxy import Handler, proxy, serving
 
-pytestmark = pytest.mark.smoke
-
 
 @pytest.fixture
 def env(minio):
@@ -45,6 +43,7 @@ def test_a_listing_of_several_pages(bucket, env):
         assert list(map(int, lines)) == list(numbers)
 
 
+@pytest.mark.smoke
 def test_objects_that_mark_folders_are_no_files(bucket, env, tmp_path):
     for key in ["in/", "in/old_$folder$", "empty/"]:
         bucket.write(key, b"")
@@ -56,6 +55,7 @@ def test_objects_that_mark_folders_are_no_files(bucket, env, tmp_path):
     )
 
 
+@pytest.mark.smoke
 def test_settings_come_from_the_bucket_the_job_the_environment_or_a_profile(
     minio, bucket, tmp_path
 ):
@@ -79,6 +79,7 @@ def test_settings_come_from_the_bucket_the_job_the_environment_or_a_profile(
         assert done.stdout == "flint\n"
 
 
+@pytest.mark.smoke
 def test_a_public_object_needs_no_keys(minio, bucket):
     bucket.write("a", "flint\n")
     rule = {"Effect": "Allow", "Principal": "*", "Action": "s3:GetObject"}
@@ -90,6 +91,7 @@ def test_a_public_object_needs_no_keys(minio, bucket):
     assert firesteel("sort", f"{bucket.url}/a", *defines(properties)).stdout == "flint\n"
 
 
+@pytest.mark.smoke
 def test_without_keys_each_process_asks_for_its_own_role(minio, bucket):
     keys = {"AccessKeyId": minio.key, "SecretAccessKey": minio.secret, "Token": ""}
     asked = []
@@ -112,6 +114,7 @@ def test_without_keys_each_process_asks_for_its_own_role(minio, bucket):
     assert (done.stdout, len(asked)) == ("flint\n", 2)
 
 
+@pytest.mark.smoke
 @pytest.mark.parametrize(
     ("properties", "words"),
     [
@@ -134,6 +137,7 @@ def test_wrong_settings_are_named(minio, bucket, properties, words):
         assert words in message and paths[-1] in message and "Secret" not in message
 
 
+@pytest.mark.smoke
 def test_https_needs_a_certificate_that_is_trusted(minio, bucket, env, tmp_path):
     three_inputs(bucket)
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out pem"
@@ -149,15 +153,19 @@ def test_https_needs_a_certificate_that_is_trusted(minio, bucket, env, tmp_path)
     assert bucket.read("out/part-00000") == b"a\t1\n"
 
 
+@pytest.mark.smoke
 def test_no_key_reaches_the_event_log(minio, bucket, tmp_path):
     three_inputs(bucket)
-    job = copy(bucket, minio.endpoint, **minio.properties)
-    firesteel(*job, "--event-log", tmp_path / "log")
+    firesteel(*copy(bucket, minio.endpoint, **minio.properties), "--event-log", tmp_path / "1")
+    firesteel("sort", f"{bucket.url}/in", *defines(minio.properties), "--event-log", tmp_path / "2")
+    failure("sort", f"s3a://id:{minio.secret}@{bucket.name}/a", "--event-log", tmp_path / "3")
     logs = [path for path in tmp_path.rglob("*") if path.is_file()]
     text = "".join(path.read_text() for path in logs)
-    assert f"{bucket.url}/in/a" in text and minio.secret not in text and minio.key not in text
+    assert len(logs) == 3 and f"{bucket.url}/in" in text
+    assert "Secret" not in text and minio.key not in text
 
 
+@pytest.mark.smoke
 def test_wrong_addresses_are_named(bucket, env):
     assert "NoSuchBucket" in failure("sort", "s3a://no-such-bucket/a", env=env)
     assert "NoSuchBucket" in failure("sort", "-", "-o", "s3a://no-such-bucket/a", env=env)
@@ -167,7 +175,16 @@ def test_wrong_addresses_are_named(bucket, env):
     assert "credentials" in message and "Sec" not in message
 
 
-@pytest.mark.parametrize("fault", [500, 503, "cut", "lose", "silence", "stall"])
+@pytest.mark.parametrize(
+    "fault",
+    [
+        500,
+        "cut",
+        "silence",
+        "stall",
+        *(pytest.param(f, marks=pytest.mark.smoke) for f in [503, "lose"]),
+    ],
+)
 def test_every_kind_of_request_is_retried(minio, bucket, env, fault):
     data = b"".join(b"%0999d\t1\n" % number for number in range(6000))
     bucket.write("in/a", data)
@@ -189,6 +206,7 @@ def test_every_kind_of_request_is_retried(minio, bucket, env, fault):
     assert bucket.read("out/part-00000") == data
 
 
+@pytest.mark.smoke
 def test_a_lasting_error_is_reported_without_the_request(minio, bucket, env):
     inputs = three_inputs(bucket)
     with proxy(minio.address, lambda r: 503 if "partNumber" in r.path else None) as endpoint:
@@ -197,6 +215,7 @@ def test_a_lasting_error_is_reported_without_the_request(minio, bucket, env):
     assert (bucket.keys(), bucket.pending()) == (inputs, [])
 
 
+@pytest.mark.smoke
 def test_nothing_appears_before_the_commit_and_success_comes_last(minio, bucket, env):
     three_inputs(bucket)
     before = []
@@ -212,6 +231,7 @@ def test_nothing_appears_before_the_commit_and_success_comes_last(minio, bucket,
     assert bucket.keys("out/") == ["out/_SUCCESS", *parts]
 
 
+@pytest.mark.smoke
 def test_a_commit_that_fails_is_taken_back(minio, bucket, env):
     inputs = three_inputs(bucket)
     with proxy(minio.address, lambda r: 403 if completes(r, "part-00001") else None) as endpoint:
@@ -219,6 +239,7 @@ def test_a_commit_that_fails_is_taken_back(minio, bucket, env):
     assert (bucket.keys(), bucket.pending()) == (inputs, [])
 
 
+@pytest.mark.smoke
 def test_what_a_crash_in_mid_commit_leaves_is_refused(minio, bucket, env):
     three_inputs(bucket)
     with proxy(minio.address, lambda r: "silence" if completes(r, "00001") else None) as endpoint:
@@ -232,6 +253,7 @@ def test_what_a_crash_in_mid_commit_leaves_is_refused(minio, bucket, env):
     assert "_COMMITTING" in failure(*copy(bucket, minio.endpoint), env=env)
 
 
+@pytest.mark.smoke
 def test_ctrl_c_aborts_the_uploads(minio, bucket, env):
     inputs, stuck = three_inputs(bucket), threading.Event()
 
@@ -250,6 +272,7 @@ def test_ctrl_c_aborts_the_uploads(minio, bucket, env):
     assert (bucket.keys(), bucket.pending()) == (inputs, [])
 
 
+@pytest.mark.smoke
 def test_the_upload_of_a_worker_that_died_is_aborted(bucket, env, tmp_path):
     program = """
         import os
@@ -264,6 +287,7 @@ def test_the_upload_of_a_worker_that_died_is_aborted(bucket, env, tmp_path):
     assert len(bucket.read("out/part-00000")) == 9_000_000
 
 
+@pytest.mark.smoke
 def test_splits_read_little_more_than_the_file(minio, bucket, env, tmp_path):
     bucket.write("a", (b"x" * 999 + b"\n") * 20_000)
     lengths = []

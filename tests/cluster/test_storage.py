@@ -4,9 +4,11 @@ import bz2
 import gzip
 import json
 import random
+import subprocess
 
 import pytest
 from doors import OnHdfs, OnS3, defines, failure, firesteel, rust_tests, submit
+from hosts import wait_until
 
 pytestmark = pytest.mark.smoke
 
@@ -154,3 +156,16 @@ def test_python_reads_and_writes_every_format(place, tmp_path):
     assert list(map(gzip.decompress, parts(place.files(), "text"))) == [b"a\n", b"b\nc\n"]
     options = defines(place.properties)
     assert firesteel("inspect", f"{place.url}/sequence", *options).stdout == "1\ta\n2\tb\n3\tc\n"
+
+
+def test_a_job_on_another_machine_leaves_a_shared_folders_staging_alone(new_host, tmp_path):
+    """On NFS it could not see the lock, so it must not go by the lock: not even by a lost one."""
+    first, second = new_host(), new_host()
+    job = first.popen("firesteel", "sort", "-", "-o", tmp_path / "1", stdin=subprocess.PIPE)
+    [staging] = wait_until(lambda: list(tmp_path.glob(".firesteel-staging-*")), "the staging")
+    first.kill()
+    job.communicate()
+    second.run("firesteel", "sort", "-", "-o", tmp_path / "2")
+    assert staging.exists()
+    first.run("firesteel", "sort", "-", "-o", tmp_path / "3")
+    assert not staging.exists()

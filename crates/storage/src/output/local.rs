@@ -40,7 +40,7 @@ impl LocalFolder {
         let mut above = target.ancestors().skip(usize::from(mode == SaveMode::Overwrite));
         let base = above.find(|folder| folder.symlink_metadata().is_ok());
         let base = base.unwrap_or(Path::new("/")).to_owned();
-        let staging = OwnedDir::create(&base, ".firesteel-staging-").map_err(|error| {
+        let staging = OwnedDir::create(&base, &staging_prefix()).map_err(|error| {
             Error::new(error.kind(), format_args!("cannot create {name:?}: {error}"))
         })?;
         let staged = staging.path().join("output");
@@ -112,6 +112,24 @@ impl Folder for LocalFolder {
         let mut changed = parent.ancestors().take_while(|folder| folder.starts_with(&self.base));
         changed.try_for_each(sync_folder).cannot("sync", name)
     }
+}
+
+impl Drop for LocalFolder {
+    /// A deletion fails if an attempt that lives on makes a file meanwhile, so there are several.
+    fn drop(&mut self) {
+        let _ = (0..8).find(|_| {
+            !fs::remove_dir_all(self.staging())
+                .is_err_and(|e| e.kind() == IoKind::DirectoryNotEmpty)
+        });
+    }
+}
+
+/// Has the machine's name in it. On a shared file system the lock on a folder holds only on its
+/// own machine, so a job elsewhere would take the folder for abandoned and sweep it away.
+fn staging_prefix() -> String {
+    let mut machine = flate2::Crc::new();
+    machine.update(rustix::system::uname().nodename().to_bytes());
+    format!(".firesteel-staging-{:08x}-", machine.sum())
 }
 
 /// Renames, unless `to` exists.

@@ -125,7 +125,7 @@ async fn glob<'p>(system: &dyn FileSystem, pattern: &'p str) -> io::Result<(&'p 
         base = parent(base);
     }
     let mut searches = Vec::new();
-    for alternative in expand_braces(pattern[base.len()..].as_bytes()).map_err(malformed)? {
+    for alternative in expand_braces(&pattern.as_bytes()[base.len()..]).map_err(malformed)? {
         let parts = alternative.split(|&byte| byte == b'/').filter(|part| !part.is_empty());
         let parts: Result<Vec<_>, _> = parts.map(NamePattern::parse).collect();
         searches.push(search(system, base, parts.map_err(malformed)?));

@@ -3,7 +3,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::path::Path;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex, Weak, mpsc};
 use std::time::{Duration, SystemTime};
 
 use firesteel_base::{Error, PathContext, Result, lock};
@@ -23,10 +23,15 @@ type Slot = Mutex<Option<Box<dyn Folder>>>;
 static OPEN: Mutex<Vec<Weak<Slot>>> = Mutex::new(Vec::new());
 
 /// Aborts this process's outputs on S3 and HDFS, for one that must exit while their owners are
-/// stuck. A commit that has begun is waited for.
+/// stuck. A commit that has begun is waited for, up to a minute.
 pub fn abort_remote_outputs() {
     let open = Vec::from_iter(lock(&OPEN).iter().filter_map(Weak::upgrade));
-    open.iter().for_each(|slot| *lock(slot) = None);
+    let (working, done) = mpsc::channel::<()>();
+    std::thread::spawn(move || {
+        open.iter().for_each(|slot| *lock(slot) = None);
+        drop(working);
+    });
+    let _ = done.recv_timeout(Duration::from_secs(60));
 }
 
 /// A folder that [`abort_remote_outputs`] can take away.

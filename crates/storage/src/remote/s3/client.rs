@@ -1,7 +1,8 @@
 //! From settings to a client, and from its errors to one line.
 
 use std::io;
-use std::time::Duration;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use futures::TryStreamExt;
@@ -24,6 +25,8 @@ const BACKOFF: BackoffConfig = BackoffConfig {
 };
 const CONNECT_TIME: Duration = Duration::from_secs(5);
 const SILENCE: Duration = Duration::from_secs(30);
+/// An address that has never answered is taken for wrong after so many failures, and so long.
+const BENEFIT_OF_DOUBT: (u32, Duration) = (3, Duration::from_secs(3));
 /// What tells a process about its role, each with the client's name for it.
 const ROLE_VARIABLES: [(&str, Key); 8] = [
     ("AWS_WEB_IDENTITY_TOKEN_FILE", Key::WebIdentityTokenFile),
@@ -178,7 +181,13 @@ struct Patience(Duration);
 impl HttpConnector for Patience {
     fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
         let client = ReqwestConnector::default().connect(options)?;
-        Ok(HttpClient::new(WholeReplies { client, silence: self.0 }))
+        Ok(HttpClient::new(WholeReplies {
+            client,
+            silence: self.0,
+            made: Instant::now(),
+            answered: false.into(),
+            failures: 0.into(),
+        }))
     }
 }
 
@@ -189,6 +198,18 @@ impl HttpConnector for Patience {
 struct WholeReplies {
     client: HttpClient,
     silence: Duration,
+    made: Instant,
+    answered: AtomicBool,
+    failures: AtomicU32,
+}
+
+impl WholeReplies {
+    fn gives_up(&self) -> bool {
+        let (failures, time) = BENEFIT_OF_DOUBT;
+        !self.answered.load(Relaxed)
+            && self.failures.fetch_add(1, Relaxed) + 1 >= failures
+            && self.made.elapsed() >= time
+    }
 }
 
 #[async_trait]
@@ -200,12 +221,16 @@ impl HttpService for WholeReplies {
         };
         let broken = |error: HttpError| match error.kind() {
             HttpErrorKind::InvalidRequest => error,
+            HttpErrorKind::Connect if self.gives_up() => {
+                HttpError::new(HttpErrorKind::Unknown, error)
+            }
             _ => HttpError::new(HttpErrorKind::Request, error),
         };
         // An upload's progress cannot be seen, so it gets more time by its size.
         let allowed = self.silence * (1 + request.body().content_length() / (2 << 20)) as u32;
         let reply = timeout(allowed, self.client.execute(request)).await.map_err(silent)?;
         let (head, body) = reply.map_err(broken)?.into_parts();
+        self.answered.store(true, Relaxed);
         let is_range = head.status.as_u16() == 206;
         let len = head.headers.get("content-length").filter(|_| is_range);
         let len = len.and_then(|len| len.to_str().ok()?.parse().ok()).unwrap_or(0);
