@@ -26,6 +26,11 @@ fn main() {
     let square = [source(10_000), shuffled(1, 10_000)];
     run("10,000 x 10,000 shuffle", square.clone(), None);
     run("the same, losing a node as it reduces", square, Some(15_000));
+    run(
+        "40,000 x 6,400 shuffle, losing a node",
+        [source(40_000), shuffled(1, 6_400)],
+        Some(43_000),
+    );
     run("10,000 narrow steps", [source(100)].into_iter().chain((1..=10_000).map(mapped)), None);
     let shuffles = (1..=10_000).map(|id| shuffled(id, 10));
     run("10,000 shuffles in a row", [source(10)].into_iter().chain(shuffles), None);

@@ -132,6 +132,7 @@ impl Driver {
         scratch.sweep();
         let (hosts, most_slots) = (Hosts::default(), config.most_slots());
         let backend = backend::start(&mut config, scratch.clone(), mailbox.clone(), hosts.clone())?;
+        config.storage = config.storage.with_buffer(config.task_memory() / 4);
         let (monitor, recorder) = Monitor::start(&config)?;
         let event_loop = EventLoop::new(&config, most_slots, backend, recorder);
         let thread = thread::Builder::new().name("firesteel-driver".into());

@@ -26,6 +26,8 @@ use crate::store::NodeStore;
 const CHUNK: usize = 256 << 10;
 /// Room for several million maps.
 const LARGEST_REQUEST: usize = 64 << 20;
+/// If each map has one run. A large sort has far more, of which its sample needs few.
+const FENCES_IN_AN_ANSWER: usize = 1 << 18;
 const SENDING_THREADS: usize = 2;
 /// How many reads may wait for the disk at once.
 const READING_THREADS: usize = 16;
@@ -60,11 +62,15 @@ async fn authenticate(State(proofs): State<Proofs>, request: Request, next: Next
 
 async fn outlines(State(store): State<Arc<NodeStore>>, body: Bytes) -> Result<Vec<u8>, StatusCode> {
     let (holdings, selection): OutlinesRequest = decode(&body)?;
-    let outline = |holding| {
+    let fences = FENCES_IN_AN_ANSWER / holdings.len().max(1);
+    let outline = |(number, holding)| {
         let slices = store.select(holding, &selection)?;
-        Ok(slices.iter().map(|(run, slice)| (*run, Outline::of(slice))).collect())
+        Ok(slices
+            .iter()
+            .map(|(run, slice)| (*run, Outline::sparse(slice, fences, number)))
+            .collect())
     };
-    let answer: OutlinesAnswer = holdings.into_iter().map(outline).collect();
+    let answer: OutlinesAnswer = holdings.into_iter().enumerate().map(outline).collect();
     postcard::to_stdvec(&answer).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
 }
 

@@ -21,6 +21,7 @@ use crate::{Data, Key, Pipeline};
 
 /// Measuring takes a job, which walks the lineage. A loop this deep has settled on its size.
 const DEEPEST_MEASURED: usize = 256;
+const MOST_MEASURED_BUCKETS: u32 = 64;
 
 /// One parent of a keyed operator.
 pub(super) struct Side {
@@ -165,7 +166,7 @@ impl Planner {
         placed.map(partitions).max().filter(|placed| 2 * placed > widest).or(deep.then_some(widest))
     }
 
-    /// Runs the map stages, and gives the bytes that they wrote.
+    /// Runs the map stages, and gives about the bytes that they wrote.
     fn measure(
         &self,
         driver: &Driver,
@@ -179,7 +180,10 @@ impl Planner {
         });
         let sum = code((shuffles.collect::<Vec<_>>(), buckets), |(shuffles, buckets), _, task| {
             let sizes = |shuffle| {
-                Ok(task.fetch_range(shuffle, 0..*buckets)?.iter().map(Slice::size).sum::<u64>())
+                // On a large cluster, one task could not look at every slice.
+                let some = MOST_MEASURED_BUCKETS.min(*buckets);
+                let size: u64 = task.fetch_range(shuffle, 0..some)?.iter().map(Slice::size).sum();
+                Ok(size * u64::from(*buckets) / u64::from(some))
             };
             shuffles.iter().map(sizes).sum::<Result<u64>>()
         });

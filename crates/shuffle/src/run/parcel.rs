@@ -110,6 +110,13 @@ pub struct Outline {
 impl Outline {
     /// The outline of `slice`.
     pub fn of(slice: &Slice) -> Self {
+        Self::sparse(slice, usize::MAX, 0)
+    }
+
+    /// The same with at most so many fences. Similar runs need different `seed`s, or a sample of
+    /// their fences would have the same few keys.
+    pub fn sparse(slice: &Slice, most_fences: usize, seed: usize) -> Self {
+        let stride = slice.fences().len().div_ceil(most_fences.max(1)).max(1);
         let (whole, segment) = (&slice.run.index, slice.segment());
         let read = slice.checkable(slice.span.clone());
         let checks =
@@ -118,7 +125,7 @@ impl Outline {
             offsets: vec![segment.start, segment.end],
             checks: whole.checks[checks].into(),
             first_check: read.start / CHECK_INTERVAL,
-            fences: slice.fences().into(),
+            fences: slice.fences().iter().skip(seed % stride).step_by(stride).cloned().collect(),
             ..*whole
         };
         Self { index, span: slice.span.clone(), damage: slice.damage }

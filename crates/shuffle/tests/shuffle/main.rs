@@ -8,6 +8,7 @@ mod fold;
 mod hadoop;
 mod model;
 mod ranges;
+mod remote;
 
 use std::fs;
 

@@ -69,6 +69,10 @@ pub fn serve() -> io::Result<()> {
     channel::send(&socket, &Hello::of_this_build()?)?;
     let lease: Lease = channel::receive(&mut incoming)?;
 
+    if let Some(membership) = &lease.membership {
+        firesteel_storage::run_as_node(membership.address.ip().to_string());
+    }
+
     let (assign, assignments) = crossbeam_channel::unbounded();
     let (answer, answers) = crossbeam_channel::unbounded();
     let workspace = node_workspace(lease.kept_memory, Scratch::new(lease.scratch.clone().into()));

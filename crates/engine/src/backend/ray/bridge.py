@@ -52,7 +52,9 @@ class Unfit(Exception):
 class Node:
     """The actor. It starts the node process, and passes whole frames to it and from it."""
 
-    def start(self, program: list[Any] | None, environment: dict[str, str], tmp: str | None) -> bytes:
+    def start(
+        self, program: list[Any] | None, environment: dict[str, str], tmp: str | None
+    ) -> bytes:
         parent = Path(tmp or tempfile.gettempdir())
         parent.mkdir(parents=True, exist_ok=True)
         # With this name, mode and lock it is swept up like the engine's own, if it is ever left.
@@ -266,7 +268,7 @@ class Bridge:
             ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
         except Exception as error:
             self.fail(f"cannot connect to a Ray cluster: {error}")
-        self.node_class = ray.remote(Node).options(num_cpus=0, max_concurrency=2, max_restarts=0)
+        self.node_class = ray.remote(num_cpus=0, max_concurrency=2, max_restarts=0)(Node)
         self.start_arguments = [ray.put(program)] if program else None, environment, tmp
         # Ray has no public way to tell whether there is an autoscaler.
         limits = ray._private.state.state.get_max_resources_from_cluster_config()
@@ -312,7 +314,10 @@ class Bridge:
         holds_nothing = self.ungranted and len(self.ungranted) == len(self.groups)
         if not holds_nothing:
             self.has_complained = False
-        elif time.monotonic() - min(self.ungranted.values()) > SILENT_WAIT and not self.has_complained:
+        elif (
+            time.monotonic() - min(self.ungranted.values()) > SILENT_WAIT
+            and not self.has_complained
+        ):
             self.has_complained = True
             print("firesteel: waiting for Ray to free or add CPUs", file=sys.stderr, flush=True)
 
@@ -358,7 +363,9 @@ class Bridge:
             if None in frames:
                 return
             had, has = has, self.shared.entries
-            new = [] if had is has else [it[1] for name, it in has.items() if had.get(name) is not it]
+            new = (
+                [] if had is has else [it[1] for name, it in has.items() if had.get(name) is not it]
+            )
             ray.get(handle.send.remote(new, b"".join(filter(None, frames))))
 
     def receive_all(self, actor: int, handle: Any) -> None:

@@ -23,6 +23,7 @@ pub struct Member {
     pub is_set_up: bool,
     pub address: Option<SocketAddr>,
     pub sent: Recipient,
+    pub kept_memory: u64,
     last_heard: Instant,
 }
 
@@ -133,7 +134,14 @@ impl Ray {
                 self.actors_started += 1;
                 let (actor, sent) = (self.actors_started, Recipient::default());
                 self.bridge.order(Order::Start { actor, node: ray_node.id.clone() });
-                Member { actor, is_set_up: false, address: None, sent, last_heard: Instant::now() }
+                Member {
+                    actor,
+                    is_set_up: false,
+                    address: None,
+                    sent,
+                    kept_memory: 0,
+                    last_heard: Instant::now(),
+                }
             });
             let executor = self.leases.fill(lease, node);
             self.tell(node, &ToNode::StartExecutor(executor));

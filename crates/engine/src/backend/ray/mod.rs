@@ -154,8 +154,9 @@ impl Ray {
     fn hear(&mut self, node: NodeId, message: FromNode) {
         match message {
             FromNode::Serving(address) => self.on_serving(node, address),
-            FromNode::Pulse(executors) => {
-                for (executor, status) in executors {
+            FromNode::Pulse { heard, kept_memory } => {
+                self.members.entry(node).and_modify(|member| member.kept_memory = kept_memory);
+                for (executor, status) in heard {
                     self.running.entry(executor).and_modify(|running| running.status = status);
                     self.messages.push_back(Message::Event(Event::Heartbeat(executor)));
                 }
@@ -251,6 +252,14 @@ impl Backend for Ray {
 
     fn status(&self, task: &scheduler::Task) -> Snapshot {
         self.running.get(&task.executor).map(|it| it.status.clone()).unwrap_or_default()
+    }
+
+    fn kept_memory(&self) -> u64 {
+        self.members.values().map(|member| member.kept_memory).sum()
+    }
+
+    fn host(&self, node: NodeId) -> String {
+        self.known[node.0 as usize].0.host.clone()
     }
 
     fn poll(&mut self, scheduler: &Scheduler) -> Option<Message> {

@@ -87,11 +87,13 @@ impl Node {
 
         let (watched, told) = (Arc::downgrade(&machine), driver.clone());
         thread::Builder::new().spawn(move || {
-            while let Some(pulse) = watched.upgrade().map(|machine| {
+            while let Some(machine) = watched.upgrade() {
                 let heard = std::mem::take(&mut *lock(&told.heard));
-                heard.into_iter().map(|id| (id, machine.status(id))).collect()
-            }) {
-                told.tell(FromNode::Pulse(pulse));
+                told.tell(FromNode::Pulse {
+                    heard: heard.into_iter().map(|id| (id, machine.status(id))).collect(),
+                    kept_memory: machine.store.workspace.kept.used() as u64,
+                });
+                drop(machine);
                 thread::sleep(PULSE);
             }
         })?;

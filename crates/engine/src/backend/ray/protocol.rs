@@ -59,8 +59,11 @@ pub enum ToNode {
 pub enum FromNode {
     /// Where it serves its store.
     Serving(SocketAddr),
-    /// The executors that have been heard from since the last one.
-    Pulse(Vec<(ExecutorId, Snapshot)>),
+    Pulse {
+        /// The executors that have been heard from since the last one.
+        heard: Vec<(ExecutorId, Snapshot)>,
+        kept_memory: u64,
+    },
     Report(Report),
     Ended(ExecutorId, Result<(Made, Tallies)>),
     WhereAreMaps {
