@@ -81,14 +81,14 @@ def _define(cls: type) -> str:
 
     pickled = _Pickler().dumps(cls)
     name = blake2b(pickled, digest_size=8).hexdigest()
-    if not _scratch.path(name).exists():
+    if not _scratch.published(name).exists():
         _scratch.publish(name, pickled)
     return name
 
 
 @cache
 def _defined(name: str) -> Any:
-    return pickle.loads(_scratch.path(name).read_bytes())
+    return pickle.loads(_scratch.published(name).read_bytes())
 
 
 def dump_record(record: object) -> bytes:

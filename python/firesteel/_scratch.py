@@ -1,4 +1,4 @@
-"""The context's scratch folder, which the driver and the workers share."""
+"""The context's shared folder, which the driver and the workers see on any node."""
 
 import os
 from pathlib import Path
@@ -19,8 +19,13 @@ def path(name: str) -> Path:
     return _folder / name
 
 
+def published(name: str) -> Path:
+    """Where a file is that the driver or any earlier task has published."""
+    return path("published") / name
+
+
 def publish(name: str, contents: bytes) -> None:
     """Writes a file that other processes may be writing, or reading, at the same time."""
-    draft = path(f"{name}.{os.urandom(8).hex()}")
+    draft = published(f".{os.urandom(8).hex()}")
     draft.write_bytes(contents)
-    draft.replace(path(name))
+    draft.replace(published(name))

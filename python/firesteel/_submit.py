@@ -11,7 +11,8 @@ from firesteel import conf, install_as_pyspark
 from firesteel._version import SPARK_VERSION
 
 _AS_SETTINGS = {
-    "--master": ("spark.master", "local, local[N], local[*] (the default) or local[N,F]"),
+    "--master": ("spark.master", "local, local[N], local[*] (the default), local[N,F] or ray"),
+    "--total-executor-cores": ("spark.cores.max", "on Ray, the most CPUs to take"),
     "--name": ("spark.app.name", "the application's name"),
     "--py-files": ("spark.submit.pyFiles", ".py, .zip and .egg files to import from"),
     "--files": ("spark.files", "files for SparkFiles.get"),
@@ -24,11 +25,10 @@ _AS_SETTINGS = {
 _WITHOUT_EFFECT = (
     "--deploy-mode --driver-class-path --driver-cores --driver-java-options --driver-library-path "
     "--exclude-packages --executor-cores --executor-memory --jars --keytab "
-    "--num-executors --packages --principal --proxy-user --queue --repositories "
-    "--total-executor-cores"
+    "--num-executors --packages --principal --proxy-user --queue --repositories"
 )
 _EPILOG = """\
-Options that size a JVM or a cluster, such as --driver-memory, have no effect.
+Options that size a JVM, such as --executor-memory, have no effect.
 
 examples:
   firesteel submit app.py input.txt counts
@@ -82,6 +82,7 @@ def _settings(options: argparse.Namespace) -> dict[str, str]:
         settings[key] = value
     if options.threads is not None:
         settings["spark.master"] = f"local[{options.threads}]"
+        settings["spark.cores.max"] = str(options.threads)
     settings.update({k: v for k, v in vars(options).items() if k.startswith("spark.") and v})
     if vars(options)["spark.eventLog.dir"]:
         settings["spark.eventLog.enabled"] = "true"

@@ -31,21 +31,22 @@ class Settings(NamedTuple):
     properties: dict[str, str]
 
 
-_applied: Settings | None = None
+applied: Settings | None = None
+_own_path = sys.path.copy()
 # Shared by the template and its workers, which note the scratch folder here.
 _scratch_note: mmap
 
 
+def command(code: str) -> list[str]:
+    """Runs `code` in a new interpreter that finds this package."""
+    find_package = "import sys; sys.path[:] = [*filter(None, sys.path), sys.argv.pop()]"
+    return [sys.executable, "-c", f"{find_package}; {code}", str(_PACKAGE.parent)]
+
+
 def template(environment: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
     """The command and the extra environment that start a template process."""
-    code = (
-        "import sys; sys.path[:] = [*filter(None, sys.path), sys.argv.pop()];"
-        "from firesteel._worker import run_template; run_template()"
-    )
-    return [sys.executable, "-c", code, str(_PACKAGE.parent)], {
-        **environment,
-        "PYTHONHASHSEED": "0",
-    }
+    run = "from firesteel._worker import run_template; run_template()"
+    return command(run), {**environment, "PYTHONHASHSEED": "0"}
 
 
 def run_template() -> None:
@@ -93,18 +94,37 @@ def _fork(driver: socket.socket, channel: int) -> int:
 
 
 def begin_task(pickled_settings: bytes, task: _native.RunningTask) -> None:
-    global _applied
     settings: Settings = pickle.loads(pickled_settings)
-    if settings != _applied:
-        _scratch_note[:] = os.fsencode(settings.scratch).ljust(_LONGEST_PATH, b"\0")
-        _applied = settings
+    if task.is_on_a_cluster:
+        settings = _for_this_node(settings, task)
+    elif applied is None:
+        _scratch_note[:] = os.fsencode(settings.scratch.parent).ljust(_LONGEST_PATH, b"\0")
+    apply(settings)
+    TaskContext._current = TaskContext(_task=task, _properties=settings.properties)
+
+
+def _for_this_node(settings: Settings, task: _native.RunningTask) -> Settings:
+    """Added files come first, and then the node's own packages. It may lack the driver's folders."""
+    copies = [str(task.local_copy(Path(entry))) for entry in settings.path]
+    scratch = task.local_copy(settings.scratch)
+    added = [copy for copy in copies if Path(copy).is_relative_to(scratch)]
+    return settings._replace(
+        path=list(dict.fromkeys([*added, *_own_path, *copies])),
+        cwd=settings.cwd if os.access(settings.cwd, os.X_OK) else Path.cwd(),
+        scratch=scratch,
+    )
+
+
+def apply(settings: Settings) -> None:
+    global applied
+    if settings != applied:
+        applied = settings
         sys.path[:] = settings.path
         os.chdir(settings.cwd)
         importlib.invalidate_caches()
         _scratch.use(settings.scratch)
         if settings.as_pyspark:
             _alias.install_as_pyspark()
-    TaskContext._current = TaskContext(_task=task, _properties=settings.properties)
 
 
 def join_gang(size: int) -> None:

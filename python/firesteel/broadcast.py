@@ -64,7 +64,7 @@ class Broadcast(Generic[T]):
     def __reduce__(self) -> tuple[Callable[..., Any], tuple[int]]:
         if (capturing := getattr(_capturing, "blobs", None)) is not None:
             capturing[self._id] = self._contents()
-        elif not _scratch.path(self._file_name()).exists():
+        elif not _scratch.published(self._file_name()).exists():
             # Inside a record or another broadcast, it may reach tasks that were never sent it.
             _scratch.publish(self._file_name(), cloudpickle.dumps(self._contents().load()))
         return _restore, (self._id,)
@@ -75,7 +75,9 @@ class Broadcast(Generic[T]):
     def _contents(self) -> _native.Blob:
         if self._id not in _on_driver:
             if self._id not in _in_task:
-                _in_task[self._id] = _native.Blob(_scratch.path(self._file_name()).read_bytes())
+                _in_task[self._id] = _native.Blob(
+                    _scratch.published(self._file_name()).read_bytes()
+                )
             return _in_task[self._id]
         if self._blob is None:
             raise PySparkRuntimeError("the broadcast was destroyed")

@@ -106,6 +106,7 @@ class SparkContext:
 
         engine_settings = {
             "master": self.master,
+            "most_cores": int(self._conf.get("spark.cores.max") or 0) or None,
             "memory": size("spark.firesteel.memory", "m"),
             "worker_memory": size("spark.python.worker.memory", "m"),
             "max_record": size("spark.firesteel.maxRecord", ""),
@@ -118,7 +119,7 @@ class SparkContext:
                 raise ValueError(f"Cannot run multiple SparkContexts at once: stop {running} first")
             self._engine = _native.Context(engine_settings, _worker.template(self.environment))
             self._pid = os.getpid()
-            self._scratch = self._engine.scratch_dir()
+            self._scratch = self._engine.shared_folder()
             _scratch.use(self._scratch)
             added = Path(files.SparkFiles.getRootDirectory())
             added.mkdir()

@@ -1,6 +1,5 @@
 //! The driver, as `SparkContext` holds it.
 
-use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -16,7 +15,7 @@ use serde_bytes::ByteBuf;
 
 use crate::error::EngineResult;
 use crate::ops::monitoring::{self, MonitoringSettings, call_site};
-use crate::template::Forker;
+use crate::template::{Forker, TemplateCommand};
 use crate::worker::JobProperties;
 
 /// How often a waiting action looks for Ctrl-C.
@@ -24,14 +23,12 @@ const SIGNAL_CHECK: Duration = Duration::from_millis(50);
 /// A worker's least share of the budget, so that a small one never costs a slot.
 const LEAST_FOR_A_WORKER: usize = 8 << 20;
 
-/// The command and the extra environment of the template process.
-type Template = (Vec<OsString>, HashMap<OsString, OsString>);
-
 /// The settings of `SparkConf` that the engine has.
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 struct Settings {
     master: String,
+    most_cores: Option<usize>,
     memory: Option<usize>,
     worker_memory: Option<usize>,
     tmp_dir: Option<PathBuf>,
@@ -59,19 +56,25 @@ type StageRow = (u64, String, [u32; 4], bool);
 #[pymethods]
 impl Context {
     #[new]
-    fn new(py: Python, settings: Settings, template: Template) -> PyResult<Self> {
+    fn new(py: Python, settings: Settings, template: TemplateCommand) -> PyResult<Self> {
         let mut config = Config::default().with_master(&settings.master).on_driver()?;
-        let for_workers = settings.worker_memory.map(|each| 2 * each * config.threads);
-        let memory = settings.memory.or(for_workers).unwrap_or(config.memory);
-        config.memory = memory.max(LEAST_FOR_A_WORKER * config.threads);
+        if config.executors == Executors::Ray {
+            config.threads = settings.most_cores.unwrap_or(config.threads);
+            config.memory = settings.memory.unwrap_or(config.memory);
+        } else {
+            let for_workers = settings.worker_memory.map(|each| 2 * each * config.threads);
+            let memory = settings.memory.or(for_workers).unwrap_or(config.memory);
+            config.memory = memory.max(LEAST_FOR_A_WORKER * config.threads);
+            config.executors = Executors::Processes;
+        }
         config.tmp_dir = settings.tmp_dir.unwrap_or(config.tmp_dir);
         config.max_record = settings.max_record.unwrap_or(config.max_record);
         config.speculation = settings.speculation;
         settings.monitoring.apply(&mut config.monitoring)?;
-        config.executors = Executors::Processes;
-        config.launcher = Forker::new(template.0, template.1);
-        let slots = config.slots();
+        config.launcher = Forker::new(template);
+
         let driver = py.detach(|| Driver::start(config)).on_driver()?;
+        let slots = driver.config().slots();
         Ok(Self { driver: Mutex::new(Some(Arc::new(driver))), updates: Accumulator::new(), slots })
     }
 
@@ -81,8 +84,8 @@ impl Context {
         py.detach(|| driver.map(|driver| driver.stop()));
     }
 
-    fn scratch_dir(&self) -> PyResult<PathBuf> {
-        self.driver()?.scratch().dir().on_driver()
+    fn shared_folder(&self) -> PyResult<PathBuf> {
+        self.driver()?.shared_folder().on_driver()
     }
 
     /// Sets a Hadoop property of the storage, or takes it back.
@@ -222,8 +225,8 @@ pub fn parse_size(text: &str) -> PyResult<usize> {
 
 /// Runs the `firesteel` command, and gives its exit status.
 #[pyfunction]
-pub fn command_line(py: Python, arguments: Vec<OsString>, template: Template) -> u8 {
+pub fn command_line(py: Python, arguments: Vec<OsString>, template: TemplateCommand) -> u8 {
     let mut defaults = Config::default();
-    defaults.launcher = Forker::new(template.0, template.1);
+    defaults.launcher = Forker::new(template);
     py.detach(|| firesteel_cli::main(arguments, defaults))
 }

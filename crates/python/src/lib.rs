@@ -48,5 +48,5 @@ mod _native {
     #[pymodule_export]
     use crate::value::hash::portable_hash;
     #[pymodule_export]
-    use crate::worker::{RunningTask, serve};
+    use crate::worker::{RunningTask, serve, serve_node};
 }

@@ -14,17 +14,21 @@ use std::process::{Child, Command, ExitStatus};
 use std::sync::{Arc, Mutex};
 
 use firesteel_base::lock;
-use firesteel_engine::{Launcher, Process};
+use firesteel_engine::{Interpreter, Launcher, Process};
+use pyo3::prelude::*;
 use rustix::net::{SendAncillaryBuffer, SendAncillaryMessage, SendFlags, sendmsg};
 
 /// The request for a new worker. Any other number is a worker to wait for.
 const FORK: i32 = 0;
 
+/// The command and the extra environment of the template process.
+pub type TemplateCommand = (Vec<OsString>, HashMap<String, String>);
+
 /// Starts the template when the first worker is needed.
 #[derive(Debug)]
 pub struct Forker {
     command: Vec<OsString>,
-    environment: HashMap<OsString, OsString>,
+    environment: HashMap<String, String>,
     template: Mutex<Option<Arc<Template>>>,
 }
 
@@ -35,7 +39,7 @@ struct Template {
 }
 
 impl Forker {
-    pub fn new(command: Vec<OsString>, environment: HashMap<OsString, OsString>) -> Arc<Self> {
+    pub fn new((command, environment): TemplateCommand) -> Arc<Self> {
         Arc::new(Self { command, environment, template: Mutex::default() })
     }
 
@@ -69,6 +73,13 @@ impl Launcher for Forker {
             Ok(())
         })?;
         Ok(Box::new(Forked { template, id, status: None }))
+    }
+
+    fn interpreter(&self) -> io::Result<Option<Interpreter>> {
+        let (executable, identity) = Python::attach(|py| {
+            py.import("firesteel._node")?.call_method0("interpreter")?.extract()
+        })?;
+        Ok(Some(Interpreter { executable, identity, environment: self.environment.clone() }))
     }
 }
 

@@ -1,6 +1,7 @@
 //! A task inside a Python worker.
 
 use std::cell::{Cell, RefCell};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use firesteel_base::Result;
@@ -13,6 +14,8 @@ use serde_bytes::ByteBuf;
 
 use crate::cursor::{Cursor, PartitionIterator};
 use crate::error::{EngineResult, PythonResult};
+use crate::template::{Forker, TemplateCommand};
+use crate::value::witness;
 
 /// What a job tells each of its tasks.
 #[derive(Serialize, Deserialize)]
@@ -47,12 +50,14 @@ impl Worker {
             iterators: RefCell::default(),
             is_repeat: Cell::new(false),
         });
+        witness::begin_task(task.is_on_a_cluster());
         Python::attach(|py| {
             let module = py.import("firesteel._worker")?;
             let running = Bound::new(py, RunningTask::new(task, partition))?;
             let outcome = (module
                 .call_method1("begin_task", (PyBytes::new(py, &settings), &running)))
             .and_then(|_| work(py, &worker))
+            .and_then(|result| witness::end_task(py).map(|()| result))
             .and_then(|result| worker.send_updates(py).map(|()| result));
             running.get().task.take();
             if worker.iterators.take().iter().filter(|iterator| !iterator.get().close()).count() > 0
@@ -99,6 +104,8 @@ pub struct RunningTask {
     attempt_id: u64,
     #[pyo3(get)]
     attempt_number: u32,
+    #[pyo3(get)]
+    is_on_a_cluster: bool,
     /// Until the task ends.
     task: RefCell<Option<Rc<Task>>>,
 }
@@ -109,6 +116,10 @@ unsafe impl Send for RunningTask {}
 unsafe impl Sync for RunningTask {}
 
 impl RunningTask {
+    fn task(&self) -> PyResult<Rc<Task>> {
+        self.task.borrow().clone().ok_or_else(|| PyRuntimeError::new_err("the task has ended"))
+    }
+
     fn new(task: &Rc<Task>, partition: u32) -> Self {
         let (stage, attempt_id, attempt_number) =
             (task.stage_id(), task.attempt_id(), task.attempt_number());
@@ -117,6 +128,7 @@ impl RunningTask {
             stage,
             attempt_id,
             attempt_number,
+            is_on_a_cluster: task.is_on_a_cluster(),
             task: RefCell::new(Some(task.clone())),
         }
     }
@@ -124,11 +136,13 @@ impl RunningTask {
 
 #[pymethods]
 impl RunningTask {
+    /// Where this node has a path of the driver's.
+    fn local_copy(&self, path: PathBuf) -> PyResult<PathBuf> {
+        Ok(self.task()?.local_copy(&path))
+    }
     /// Waits for the gang, and gives everyone's messages.
     fn barrier(&self, message: Option<String>) -> PyResult<Vec<String>> {
-        let task = self.task.borrow();
-        let task = task.as_ref().ok_or_else(|| PyRuntimeError::new_err("the task has ended"))?;
-        let messages = task.barrier(message.map(String::into_bytes)).in_task()?;
+        let messages = self.task()?.barrier(message.map(String::into_bytes)).in_task()?;
         Ok(messages.into_iter().map(String::from_utf8).collect::<Result<_, _>>()?)
     }
 }
@@ -137,4 +151,10 @@ impl RunningTask {
 #[pyfunction]
 pub fn serve(py: Python) -> PyResult<()> {
     Ok(py.detach(firesteel_engine::serve)?)
+}
+
+/// Makes this process a node of a cluster, until its actor is gone.
+#[pyfunction]
+pub fn serve_node(py: Python, template: TemplateCommand) -> PyResult<()> {
+    Ok(py.detach(|| firesteel_engine::serve_node(Forker::new(template)))?)
 }

@@ -94,8 +94,8 @@ impl Job {
         let input_kinds = self.input.kinds(splits.first(), driver.config().max_record)?;
         let shuffling = self.shuffling(self.mapper.kinds(input_kinds)?)?;
 
-        let scratch = driver.scratch().dir()?;
-        let shipped = TempDir::with_prefix_in("files-", &scratch).cannot("write to", &scratch)?;
+        let (scratch, shared) = (driver.scratch().dir()?, driver.shared_folder()?);
+        let shipped = TempDir::with_prefix_in("files-", &shared).cannot("write to", &shared)?;
         for shipment in &mut self.shipments {
             shipment.path = storage.fetch(&shipment.path, &scratch)?;
         }

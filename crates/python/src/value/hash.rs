@@ -6,7 +6,7 @@ use firesteel_shuffle::ByHash;
 use pyo3::prelude::*;
 use pyo3::types::{PyFloat, PyString, PyTuple};
 
-use super::{Object, codec};
+use super::{Object, codec, witness};
 use crate::error::PythonResult;
 
 /// The hash by which PySpark places a key: Python's, but the same for `None` in every process.
@@ -24,7 +24,11 @@ pub fn portable_hash(x: &Object) -> PyResult<i64> {
     }
     // Python hashes each NaN by its address, which would make groups depend on partitioning.
     let is_nan = x.cast::<PyFloat>().is_ok_and(|float| float.value().is_nan());
-    if x.is_none() || is_nan { Ok(0) } else { Ok(x.hash()? as i64) }
+    if x.is_none() || is_nan {
+        return Ok(0);
+    }
+    let hash = x.hash()? as i64;
+    witness::note(x, hash).map(|()| hash)
 }
 
 /// Spreads a portable hash over all bits. That of a small `int` is the number itself.

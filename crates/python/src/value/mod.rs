@@ -7,6 +7,7 @@ pub mod hash;
 pub mod order;
 pub mod row;
 pub mod weight;
+pub mod witness;
 pub mod writable;
 
 use pyo3::exceptions::PyValueError;

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Codec;
 use crate::location::any_path;
+use crate::node::cannot_see;
 use crate::remote::{Remote, RemoteFile};
 
 pub(crate) const CHANGED: &str = "it changed after the job listed it";
@@ -150,7 +151,8 @@ impl InputFile {
     }
 
     fn changed(&self, detail: &str) -> Error {
-        Error::input(&self.name, format_args!("{CHANGED}{detail}"))
+        let cause = cannot_see("it as the driver did, or it has changed since");
+        Error::input(&self.name, cause.unwrap_or_else(|| format!("{CHANGED}{detail}")))
     }
 }
 

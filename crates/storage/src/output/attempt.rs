@@ -12,6 +12,7 @@ use super::local::LocalFile;
 use super::part::Finished;
 use super::{FinishedFile, SUCCESS, Sink, staged_name};
 use crate::location::any_path;
+use crate::node::cannot_see;
 use crate::remote::Remote;
 use crate::{Codec, PartWriter};
 
@@ -36,17 +37,15 @@ impl Staging {
         AttemptOutput { staging: self.clone(), id, files: RefCell::default() }
     }
 
-    /// The folder that tasks must be able to see, unless the output is on S3 or HDFS.
-    pub fn local_dir(&self) -> Option<&Path> {
-        match &self.place {
-            Place::Local(dir) => Some(dir),
-            Place::Remote { .. } => None,
-        }
-    }
-
     fn create(&self, staged: &str, name: &str) -> std::io::Result<Box<dyn Sink>> {
         match &self.place {
-            Place::Local(dir) => Ok(Box::new(LocalFile::create(&dir.join(staged))?)),
+            Place::Local(dir) => match LocalFile::create(&dir.join(staged)) {
+                Ok(file) => Ok(Box::new(file)),
+                Err(error) if error.kind() == std::io::ErrorKind::NotFound => {
+                    Err(cannot_see("that folder").map_or(error, std::io::Error::other))
+                }
+                Err(error) => Err(error),
+            },
             Place::Remote { staging, target } => staging.create(staged, target, name),
         }
     }

@@ -22,7 +22,9 @@ impl TaskFolder {
             [folder.working(), folder.temporary(), folder.output()]
                 .iter()
                 .try_for_each(fs::create_dir)?;
-            links.iter().try_for_each(|(name, to)| symlink(to, folder.working().join(name)))?;
+            for (name, target) in links {
+                symlink(task.local_copy(target.as_ref()), folder.working().join(name))?;
+            }
             Ok(folder)
         };
         create().cannot("create a task's folder in", &scratch)

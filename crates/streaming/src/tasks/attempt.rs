@@ -7,7 +7,7 @@ use firesteel_engine::Task;
 use firesteel_storage::{AttemptOutput, Split};
 
 use super::Plan;
-use crate::command::Surroundings;
+use crate::command::{Surroundings, Sweep};
 use crate::files::TaskFolder;
 use crate::input::start_and_len;
 use crate::settings::Properties;
@@ -19,6 +19,8 @@ pub struct Attempt<'p> {
     pub id: String,
     pub surroundings: Surroundings,
     pub files: AttemptOutput,
+    /// The driver's own sweep reaches only its machine.
+    _sweep: Option<Sweep>,
     folder: TaskFolder,
     plan: &'p Plan,
 }
@@ -37,6 +39,8 @@ impl<'p> Attempt<'p> {
         properties.set("mapreduce.task.partition", number);
         properties.set("mapreduce.task.ismap", split.is_some());
         properties.set("mapreduce.task.output.dir", url(&folder.output()));
+        let shipped = task.local_copy(properties.text("mapreduce.job.local.dir", "").as_ref());
+        properties.set("mapreduce.job.local.dir", shipped.display());
         if let Some(split) = split {
             let (start, len) = start_and_len(split);
             let file = if split.file.is_local() { url(&split.file.path) } else { split.file.url() };
@@ -59,7 +63,17 @@ impl<'p> Attempt<'p> {
             cancel: task.workspace().cancel.clone(),
             max_record: task.max_record(),
         };
-        Ok(Self { id, surroundings, files: plan.output.begin(task), folder, plan })
+        let sweep = task
+            .is_on_a_cluster()
+            .then(|| Sweep::new("TMPDIR", &folder.temporary().display().to_string()));
+        Ok(Self {
+            id,
+            surroundings,
+            _sweep: sweep.transpose()?,
+            files: plan.output.begin(task),
+            folder,
+            plan,
+        })
     }
 
     /// Offers the task's files for the commit, with those that its commands made.
