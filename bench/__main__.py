@@ -13,10 +13,10 @@ from bench import report
 from bench.contestants import Contestant
 from bench.runner import Settings, input_of, run_workload
 from bench.toolchain import BUILD, release_binary
-from bench.workloads import WORKLOADS
+from bench.workloads import WORKLOADS, Workload
 
 
-def parse_arguments() -> argparse.Namespace:
+def parse_arguments(workloads: list[Workload]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="bench/run",
         description=bench.__doc__,
@@ -42,8 +42,8 @@ def parse_arguments() -> argparse.Namespace:
         hint += " (default: %(default)s)"
         parser.add_argument(option, type=positive, default=default, metavar="N", help=hint)
 
-    add_selection("--only", [workload.name for workload in WORKLOADS])
-    add_selection("--peers", sorted({peer.name for one in WORKLOADS for peer in one.peers}))
+    add_selection("--only", [workload.name for workload in workloads])
+    add_selection("--peers", sorted({peer.name for one in workloads for peer in one.peers}))
     add_number("--repeat", int, 3, "timed runs of each native contestant")
     add_number("--scale", float, 1, "factor on the size of the inputs")
     add_number("--threads", int, os.cpu_count() or 1, "threads for each contestant")
@@ -57,8 +57,8 @@ def parse_arguments() -> argparse.Namespace:
     return parser.parse_args()
 
 
-def main() -> None:
-    arguments = parse_arguments()
+def run(workloads: list[Workload]) -> None:
+    arguments = parse_arguments(workloads)
     settings = Settings(
         binary=arguments.binary.resolve(strict=True) if arguments.binary else release_binary(),
         work_dir=arguments.work_dir.resolve(),
@@ -68,7 +68,7 @@ def main() -> None:
         scale=arguments.scale,
     )
     peers: list[Contestant] = []
-    for workload in WORKLOADS:
+    for workload in workloads:
         if workload.name in arguments.only:
             source = input_of(workload, settings)
             results = run_workload(workload, source, settings)
@@ -77,11 +77,15 @@ def main() -> None:
     print(report.environment(settings, peers))
 
 
-if __name__ == "__main__":
+def main(workloads: list[Workload]) -> None:
     try:
-        main()
+        run(workloads)
     except subprocess.CalledProcessError as error:
         command = shlex.join(map(str, error.cmd))
         sys.exit(f"{error.stderr or ''}bench: status {error.returncode} from {command}")
     except OSError as error:
         sys.exit(f"bench: {error}")
+
+
+if __name__ == "__main__":
+    main(WORKLOADS)

@@ -41,6 +41,12 @@ class Job:
         return [option.format(self.memory_mib)] if self.memory_mib else []
 
 
+def reported_seconds(job: Job) -> float | None:
+    """The time without start-up, if the program wrote that into its working folder."""
+    reported = job.tmp.parent / "seconds"
+    return float(reported.read_text()) if reported.exists() else None
+
+
 @dataclass(frozen=True)
 class Contestant:
     """One engine's way to do one task. `name` is what `--peers` selects."""
@@ -49,6 +55,7 @@ class Contestant:
     command: Callable[[Job], Command]
     version: Callable[[], str]
     runs_once: bool = False
+    own_seconds: Callable[[Job], float | None] = reported_seconds
 
 
 def firesteel(*arguments: str) -> Contestant:

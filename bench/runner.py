@@ -101,8 +101,7 @@ def run_contestant(
         else:
             run()
             runs = [run() for _ in range(settings.repeat * (10 if workload.tiny else 1))]
-        reported = scratch / "seconds"
-        own_seconds = float(reported.read_text()) if reported.exists() else None
+        own_seconds = contestant.own_seconds(job)
         result = Result(contestant, runs, workload.digest(job.output), own_seconds)
     progress(f"{workload.name}: {contestant.name} took {result.seconds:.3f} s")
     return result
