@@ -192,7 +192,7 @@ impl<'m> View<'m> {
             _ if self.model.active_jobs().next().is_some() => State::Running,
             _ if !self.model.ended => State::Idle,
             Some(state @ (State::Failed | State::Cancelled)) => state,
-            _ => State::Finished,
+            _ => State::Ended,
         }
     }
 

@@ -14,7 +14,7 @@ pub enum State {
     Idle,
     Running,
     Succeeded,
-    Finished,
+    Ended,
     Failed,
     Cancelled,
     Skipped,
@@ -30,7 +30,7 @@ impl State {
             Self::Idle => "idle",
             Self::Running => "running",
             Self::Succeeded => "succeeded",
-            Self::Finished => "finished",
+            Self::Ended => "ended",
             Self::Failed => "failed",
             Self::Cancelled => "cancelled",
             Self::Skipped => "skipped",
@@ -42,8 +42,7 @@ impl State {
     /// The class that gives it its colour.
     pub fn tone(self) -> &'static str {
         match self {
-            Self::Idle | Self::NotRun => Self::Waiting.word(),
-            Self::Finished => Self::Succeeded.word(),
+            Self::Idle | Self::Ended | Self::NotRun => Self::Waiting.word(),
             Self::CutOff => Self::Cancelled.word(),
             _ => self.word(),
         }
