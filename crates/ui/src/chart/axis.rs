@@ -115,7 +115,11 @@ impl ValueFormatter<f64> for Axis {
             Self::Numbers(..) if value == 0.0 => "0".into(),
             Self::Numbers(unit, range) => {
                 let (size, suffix) = Self::multiple(*unit, range);
-                units::count(value as u64 / size) + suffix
+                match (unit, size) {
+                    (Unit::Micros, 1) if range.end >= 1000 => format!("{} ms", value / 1e3),
+                    (Unit::Micros, 1000) if range.end >= 1_000_000 => format!("{} s", value / 1e6),
+                    _ => units::count(value as u64 / size) + suffix,
+                }
             }
             Self::Slots(_) => units::count(value as u64),
             Self::Rows(labels) => labels[value as usize].clone().unwrap_or_default(),

@@ -6,7 +6,9 @@ use dagre::graph::{Graph, GraphOptions};
 use dagre::{EdgeLabel, GraphLabel, LayoutOptions, NodeLabel, Point, RankDir};
 use maud::{Markup, html};
 
-const LABEL_WIDTH: f64 = 48.0;
+const LABEL_WIDTH: f64 = 52.0;
+/// How far an arrow keeps from the corners of a box.
+const CORNER: f64 = 32.0;
 /// A graph that would have to shrink further scrolls instead.
 const LEAST_SCALE: f64 = 0.8;
 
@@ -63,10 +65,7 @@ pub fn graph(room: u32, nodes: &[Node], arrows: &[Arrow]) -> Markup {
                 path d="M0 0L8 4L0 8z" {}
             }
             @for (from, to, label) in &arrows {
-                @if let Some(edge) = graph.edge(from, to, None) {
-                    path.arrow d=(curve(&edge.points)) marker-end="url(#head)" {}
-                    text x=[edge.x] y=[edge.y.map(|y| y - 6.0)] { (label) }
-                }
+                @if let Some(it) = arrow(&graph, from, to, label) { (it) }
             }
             @for Node { id, size: (width, height), content } in nodes {
                 @let placed = graph.node(&id.to_string());
@@ -77,6 +76,26 @@ pub fn graph(room: u32, nodes: &[Node], arrows: &[Arrow]) -> Markup {
             }
         }
     }
+}
+
+fn arrow(graph: &Graph<NodeLabel, EdgeLabel>, from: &str, to: &str, label: &str) -> Option<Markup> {
+    let edge = graph.edge(from, to, None)?;
+    let [_, bends @ .., _] = &edge.points[..] else { return None };
+    // The layout aims at the middles of boxes, and so meets them at their corners.
+    let on_side = |node: &NodeLabel, side: f64, towards: &Point| {
+        let reach = node.height / 2.0 - CORNER;
+        let y = node.y? + (towards.y - node.y?).clamp(-reach, reach);
+        Some(Point::new(node.x? + side * node.width / 2.0, y))
+    };
+    let start = on_side(graph.node(from)?, 1.0, bends.first()?)?;
+    let end = on_side(graph.node(to)?, -1.0, bends.last()?)?;
+    let (x, y) = (edge.x?, edge.y?);
+    let is_in_a_dip = start.y.min(end.y) < y - 1.0;
+    let points = [&[start], bends, &[end]].concat();
+    Some(html! {
+        path.arrow d=(curve(&points)) marker-end="url(#head)" {}
+        text x=(x) y=(if is_in_a_dip { y + 15.0 } else { y - 7.0 }) { (label) }
+    })
 }
 
 /// A path through `points` that leaves and meets each of them level.

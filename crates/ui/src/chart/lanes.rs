@@ -14,6 +14,8 @@ const LEAST_BLOCK: u32 = 7;
 const USUAL_HEIGHT: u32 = 420;
 const ROW_HEIGHTS: (u32, u32) = (2, 30);
 const LABEL_HEIGHT: u32 = 14;
+const BAND_HEIGHT: u32 = 22;
+const MOST_LEVELS: usize = 4;
 /// A block that was idle for most of its time must still show.
 const LEAST_FILL: f64 = 0.2;
 
@@ -51,22 +53,45 @@ pub struct Lane<B> {
     pub bars: Vec<B>,
 }
 
-pub fn lanes<const N: usize, B: Bar<N>>(width: u32, span: Range<u64>, lanes: &[Lane<B>]) -> Markup {
+/// A named span above the lanes.
+pub struct Band {
+    pub span: Range<u64>,
+    pub title: String,
+    pub link: String,
+}
+
+/// `bands` come in the order of their starts.
+pub fn lanes<const N: usize, B: Bar<N>>(
+    width: u32,
+    span: Range<u64>,
+    bands: &[Band],
+    lanes: &[Lane<B>],
+) -> Markup {
     let rows = lanes.len().max(1) as u32;
     let row_height = (USUAL_HEIGHT / rows).clamp(ROW_HEIGHTS.0, ROW_HEIGHTS.1);
     let blocks = (MOST_BLOCKS / rows).clamp(4, plot_width(width) / LEAST_BLOCK);
     let least = (span.end - span.start) / u64::from(blocks);
     let pixel = (span.end - span.start) as f64 / f64::from(plot_width(width));
+    let levels = stack(bands, &span, pixel);
+    let above = (levels.len() as u32 * BAND_HEIGHT).div_ceil(row_height) as usize;
     let mut free_from = 0;
     let labels = (0..).zip(lanes).map(|(row, lane)| {
         let label = lane.label.clone().filter(|_| row >= free_from);
         label.inspect(|_| free_from = row + LABEL_HEIGHT.div_ceil(row_height))
     });
-    let axes = (Axis::Numbers(Unit::Micros, span.clone()), Axis::Rows(labels.collect()));
-    chart("Timeline of tasks", (width, rows * row_height), axes, |plot| {
+    let labels = std::iter::repeat_n(None, above).chain(labels).collect();
+    let axes = (Axis::Numbers(Unit::Micros, span.clone()), Axis::Rows(labels));
+    chart("Timeline of tasks", (width, (above as u32 + rows) * row_height), axes, |plot| {
         plot.zoom(&span);
+        let height = f64::from(BAND_HEIGHT) / f64::from(row_height);
+        for (level, bands) in levels.into_iter().enumerate() {
+            for (x, band) in bands {
+                let y = level as f64 * height..(level as f64 + 0.88) * height;
+                plot.band(x, y, &band.title, &band.link);
+            }
+        }
         let margin = if row_height >= 8 { 0.13 } else { 0.0 };
-        for (row, lane) in lanes.iter().enumerate() {
+        for (row, lane) in (above..).zip(lanes) {
             let y = row as f64 + margin..row as f64 + 1.0 - margin;
             let mut rest = &lane.bars[..];
             while let Some(first) = rest.first() {
@@ -78,6 +103,24 @@ pub fn lanes<const N: usize, B: Bar<N>>(width: u32, span: Range<u64>, lanes: &[L
             }
         }
     })
+}
+
+/// Puts each band on the first level that has room. One too narrow to see is left out.
+fn stack<'b>(bands: &'b [Band], span: &Range<u64>, pixel: f64) -> Vec<Vec<(Range<f64>, &'b Band)>> {
+    let mut levels = vec![Vec::<(Range<f64>, _)>::new(); MOST_LEVELS];
+    for band in bands {
+        let x = band.span.start.max(span.start) as f64..band.span.end.min(span.end) as f64;
+        let has_room = |level: &&mut Vec<(Range<f64>, _)>| {
+            level.last().is_none_or(|(last, _)| last.end <= x.start)
+        };
+        if x.end - x.start >= 3.0 * pixel
+            && let Some(level) = levels.iter_mut().find(has_room)
+        {
+            level.push((x, band));
+        }
+    }
+    levels.retain(|level| !level.is_empty());
+    levels
 }
 
 /// A bar has its parts side by side. A block has them stacked, as high as its lane was busy.

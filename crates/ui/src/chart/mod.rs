@@ -29,6 +29,8 @@ const RIGHT: u32 = 22;
 const TOP: u32 = 8;
 const BOTTOM: u32 = 24;
 
+const LEAST_FOR_A_TITLE: i32 = 56;
+
 const INFALLIBLE: &str = "drawing into a string cannot fail";
 
 /// A kind of thing that has a colour of its own.
@@ -84,6 +86,18 @@ impl Plot<'_, '_> {
         self.targets.push(match link {
             Some(link) => html! { a href=(link) tabindex="-1" { (target) } },
             None => target,
+        });
+    }
+
+    /// A faint box that links somewhere, with as much of `title` as there is room for.
+    pub fn band(&mut self, x: Range<f64>, y: Range<f64>, title: &str, link: &str) {
+        let [x, y, width, height] = self.pixels(&x, &y);
+        self.targets.push(html! {
+            foreignObject x=(x) y=(y) width=((width - 1).max(1)) height=(height) {
+                a.band.clip href=(link) tabindex="-1" data-tip=(title) {
+                    @if width >= LEAST_FOR_A_TITLE { (title) }
+                }
+            }
         });
     }
 

@@ -90,7 +90,7 @@ fn stage_graph(view: &View, job: &Job, states: &[(StageState, Option<&Stage>)]) 
 }
 
 fn node(view: &View, id: u64, planned: &PlannedStage, state: State, run: Option<&Stage>) -> Node {
-    let mut lines = steps(planned);
+    let mut lines = steps(planned, run);
     if lines.len() > MOST_OPERATORS {
         let middle = MOST_OPERATORS / 2..lines.len() - MOST_OPERATORS / 2;
         let more = html! { span.soft { "… " (count(middle.len() as u64)) " more" } };
@@ -126,10 +126,20 @@ fn node(view: &View, id: u64, planned: &PlannedStage, state: State, run: Option<
 }
 
 /// A stage's operators, and then the shuffle or action that it ends in.
-pub fn steps(planned: &PlannedStage) -> Vec<Markup> {
-    let operators = planned.operators.iter().map(|Operator { site: place, cached, .. }| {
-        html! { @if *cached { span.pill.cached { "cached" } " " } (site(place)) }
-    });
+pub fn steps(planned: &PlannedStage, run: Option<&Stage>) -> Vec<Markup> {
+    let was_served = run
+        .is_some_and(|run| run.totals.cache_read_bytes > 0 && run.totals.cache_written_bytes == 0);
+    let operators =
+        planned.operators.iter().map(|Operator { site: place, cached, behind_cache, .. }| {
+            html! {
+                @if *behind_cache && was_served {
+                    span.spared data-tip="Not run, as the cache had its result" { (site(place)) }
+                } @else {
+                    (site(place))
+                }
+                @if *cached { " " span.pill.cached { "cached" } }
+            }
+        });
     let is_new = planned.shuffle.is_some()
         || planned.operators.last().is_none_or(|last| last.site != planned.site);
     operators.chain(is_new.then(|| html! { span.soft { "→ " } (site(&planned.site)) })).collect()

@@ -25,7 +25,7 @@ pub fn view(view: &View) -> Markup {
     let totals = totals(model.stages.values());
     html! {
         dl.tiles {
-            (tile("Budget", &bytes(budget), "set by --memory"))
+            (tile("Budget", &bytes(budget), "--memory changes it"))
             (tile("Peak use", &bytes(peak), &format!("{} of the budget", percent(peak, budget))))
             @let in_cache = sum(cached.iter().map(|(_, rdd)| size(rdd, |_| true)));
             (tile("Cached", &bytes(in_cache), &plural(cached.len() as u64, "RDD")))
@@ -110,7 +110,7 @@ fn cache(view: &View, cached: Vec<(&u64, &CachedRdd)>) -> Markup {
     }
     Table::new("cache", cached)
         .text("RDD", |(id, _)| **id)
-        .text("Made by", |(_, rdd)| site(&rdd.site))
+        .text("Call site", |(_, rdd)| site(&rdd.site))
         .number("Partitions", Unit::Count, |(_, rdd)| rdd.blocks.len() as u64)
         .number("Size", Unit::Bytes, |(_, rdd)| size(rdd, |_| true))
         .number("Written to disk", Unit::Bytes, |(_, rdd)| size(rdd, |on_disk| on_disk))

@@ -58,7 +58,10 @@ fn between_jobs(view: &View) -> Markup {
 
 fn longest_stages(view: &View) -> Markup {
     let mut longest: Vec<&Stage> = view.model.stages.values().collect();
-    longest.sort_by_key(|stage| Reverse(stage_time(view.model, stage)));
+    // A stage that mostly waited for slots held nothing up.
+    let worked =
+        |stage: &Stage| if stage.completed { stage.totals.phases.total() } else { u64::MAX };
+    longest.sort_by_key(|stage| Reverse(stage_time(view.model, stage).min(worked(stage))));
     longest.truncate(LONGEST_STAGES);
     stages::table(view, "longest", "Longest stages", longest)
 }

@@ -133,10 +133,18 @@ pub fn work_tiles<'m>(stages: impl Iterator<Item = &'m Stage> + Clone) -> Markup
     );
     let totals = totals(stages.clone());
     let some = |number, noun| if number > 0 { plural(number, noun) } else { String::new() };
+    let sources = match totals.input_bytes {
+        _ if totals.bytes_in() == 0 => String::new(),
+        0 if totals.cache_read_bytes == 0 => "from shuffles".into(),
+        0 if totals.shuffle_read_bytes == 0 => "from the cache".into(),
+        0 => "from shuffles and the cache".into(),
+        all if all == totals.bytes_in() => "from files".into(),
+        part => format!("{} from files", bytes(part)),
+    };
     let size = |number| if number > 0 { bytes(number) } else { "–".into() };
     html! {
         (tile("Tasks done", &count(done), &states.join(", ")))
-        (tile("Read from files", &size(totals.input_bytes), ""))
+        (tile("Read", &size(totals.bytes_in()), &sources))
         @let records = some(totals.shuffle_written_records, "record");
         (tile("Shuffled", &size(totals.shuffle_written_bytes), &records))
         (tile("Spilled to disk", &size(totals.spilled_bytes), &some(totals.spills, "file")))

@@ -16,7 +16,7 @@ pub fn view<'m>(view: &View<'m>, stage: &'m Stage) -> Markup {
     let job = view.job_of(stage);
     let planned = job
         .and_then(|job| job.info.plan.stages.iter().rfind(|it| it.shuffle == stage.info.shuffle));
-    let steps = planned.map(job::steps).unwrap_or_default();
+    let steps = planned.map(|planned| job::steps(planned, Some(stage))).unwrap_or_default();
     let findings = job.map(|job| model.findings_of(job)).unwrap_or_default();
     let done =
         Vec::from_iter(stage.attempts.iter().filter(|it| it.outcome == Some(Outcome::Succeeded)));

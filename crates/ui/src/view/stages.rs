@@ -24,6 +24,7 @@ pub fn table<'m>(
         .text("Tasks", |it| meter(view.stage_state(it), it.succeeded.into(), it.info.tasks.into()))
         .text("Phases", |it| phases::bar(&it.totals.phases))
         .number("Time", Unit::Micros, |it| stage_time(view.model, it))
+        .number("In tasks", Unit::Micros, |it| it.totals.phases.total())
         .number("Read", Unit::Bytes, |it| it.totals.bytes_in())
         .number("Shuffled", Unit::Bytes, |it| it.totals.shuffle_written_bytes)
         .number("Spilled", Unit::Bytes, |it| it.totals.spilled_bytes)

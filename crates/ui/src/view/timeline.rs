@@ -10,7 +10,7 @@ use maud::{Markup, html};
 use super::parts::{State, card, sum, time};
 use super::table::Table;
 use super::{View, phases};
-use crate::chart::lanes::{Bar, Lane, lanes};
+use crate::chart::lanes::{Band, Bar, Lane, lanes};
 use crate::chart::{self, Kind, Unit};
 
 const LAUNCH: Kind = Kind { name: "launch", colour: chart::GREY };
@@ -98,10 +98,12 @@ pub fn of<'m>(
     stages: impl IntoIterator<Item = &'m Stage>,
 ) -> Markup {
     let now = view.model.now;
-    let span_of = |it: &Attempt| {
-        it.started.saturating_sub(origin)..it.ended.unwrap_or(now).saturating_sub(origin)
+    let since_origin = |start: Micros, end: Option<Micros>| {
+        start.saturating_sub(origin)..end.unwrap_or(now).saturating_sub(origin)
     };
-    let attempts = Vec::from_iter(attempts(view.model, stages));
+    let span_of = |attempt: &Attempt| since_origin(attempt.started, attempt.ended);
+    let stages = Vec::from_iter(stages);
+    let attempts = Vec::from_iter(attempts(view.model, stages.iter().copied()));
     let spans = attempts.iter().map(|attempt| span_of(attempt));
     let Some(whole) = spans.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)) else {
         return html! {};
@@ -126,17 +128,19 @@ pub fn of<'m>(
         let is_first = previous.replace(executor) != Some(executor);
         Lane { label: is_first.then(|| format!("executor {executor}")), bars }
     }));
+    let bands = Vec::from_iter(stages.iter().filter(|_| stages.len() > 1).map(|stage| Band {
+        span: since_origin(stage.started, stage.ended),
+        title: format!("Stage {}: {}", stage.info.stage, stage.info.site.name),
+        link: format!("#stage/{}", stage.info.stage),
+    }));
     let remark = html! {
         @if let Some(link) = view.link_with(&[("from", None), ("to", None)]) {
             @if chosen.is_some() { a href=(link) { "Zoom out" } } @else { "Drag to zoom" }
         }
     };
+    let chart = lanes(view.width(), span, &bands, &rows);
     let parts = Task::sum(rows.iter().flat_map(|lane| &lane.bars));
-    card(
-        "Timeline",
-        remark,
-        html! { (lanes(view.width(), span, &rows)) (phases::legend(&parts, time)) },
-    )
+    card("Timeline", remark, html! { (chart) (phases::legend(&parts, time)) })
 }
 
 /// What an executor has done.
