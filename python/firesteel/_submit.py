@@ -50,6 +50,7 @@ def _parser() -> argparse.ArgumentParser:
     parser.add_argument("--conf", "-c", action="append", default=[], metavar="KEY=VALUE")
     parser.add_argument("--properties-file", type=Path, metavar="FILE", help="lines of KEY VALUE")
     parser.add_argument("--quiet", "-q", action="store_true", help="no progress and no findings")
+    parser.add_argument("--ui", metavar="[=ADDRESS]", help="serve the web page [127.0.0.1:4040]")
     # As an optional value, the format would take the program's name.
     explain = "print the first action's stages and stop; also --explain=graphviz or =mermaid"
     parser.add_argument("--explain", action="store_const", const="text", help=explain)
@@ -86,6 +87,10 @@ def _settings(options: argparse.Namespace) -> dict[str, str]:
     settings.update({k: v for k, v in vars(options).items() if k.startswith("spark.") and v})
     if vars(options)["spark.eventLog.dir"]:
         settings["spark.eventLog.enabled"] = "true"
+    if options.ui is not None:
+        settings["spark.ui.enabled"] = "true"
+    if options.ui:
+        settings["spark.firesteel.ui.address"] = options.ui
     if options.quiet:
         settings["spark.ui.showConsoleProgress"] = "false"
     if options.explain:
@@ -98,7 +103,9 @@ def main(arguments: list[str]) -> int:
     if os.environ.get("PYTHONHASHSEED") != "0":
         # As under spark-submit, the driver hashes strings as the workers do.
         os.execve(sys.executable, sys.orig_argv, {**os.environ, "PYTHONHASHSEED": "0"})
-    options = _parser().parse_args(arguments)
+    # A bare --ui must not take the program for its address. The program's own stays as it is.
+    options = _parser().parse_args(["--ui=" if it == "--ui" else it for it in arguments])
+    options.program = arguments[-len(options.program) :]
     program = Path(options.program[0])
     try:
         if vars(options)["class"] or program.suffix in (".jar", ".R"):

@@ -285,8 +285,9 @@ class SparkContext:
         return self._start_time
 
     @property
-    def uiWebUrl(self) -> None:
-        """There is no web page."""
+    def uiWebUrl(self) -> str | None:
+        """The address of the web page, if `spark.ui.enabled` asked for one."""
+        return self._engine.ui_url()
 
     @property
     def resources(self) -> dict[str, Any]:

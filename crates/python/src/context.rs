@@ -163,6 +163,10 @@ impl Context {
         self.driver().map(|driver| py.detach(|| driver.flush_events()))
     }
 
+    fn ui_url(&self) -> Option<String> {
+        Some(self.driver().ok()?.ui_url()?.into())
+    }
+
     fn findings<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         monitoring::to_python(py, &self.driver()?.findings())
     }

@@ -101,7 +101,7 @@ fn node(view: &View, id: u64, planned: &PlannedStage, state: State, run: Option<
             b { @match run { Some(run) => { "Stage " (run.info.stage) }, None => "Stage" } }
             span.end { (state.word()) }
         }
-        ol { @for line in &lines { li.clip { (line) } } }
+        ol { @for line in &lines { li { (line) } } }
         p.clip {
             @match (run, planned.partitions) {
                 (Some(run), _) => {
@@ -133,14 +133,16 @@ pub fn steps(planned: &PlannedStage, run: Option<&Stage>) -> Vec<Markup> {
         planned.operators.iter().map(|Operator { site: place, cached, behind_cache, .. }| {
             html! {
                 @if *behind_cache && was_served {
-                    span.spared data-tip="Not run, as the cache had its result" { (site(place)) }
+                    span.clip.spared data-tip="Not run, as the cache had its result" { (site(place)) }
                 } @else {
-                    (site(place))
+                    span.clip { (site(place)) }
                 }
-                @if *cached { " " span.pill.cached { "cached" } }
+                @if *cached { span.pill.cached { "cached" } }
             }
         });
     let is_new = planned.shuffle.is_some()
         || planned.operators.last().is_none_or(|last| last.site != planned.site);
-    operators.chain(is_new.then(|| html! { span.soft { "→ " } (site(&planned.site)) })).collect()
+    operators
+        .chain(is_new.then(|| html! { span.clip { span.soft { "→ " } (site(&planned.site)) } }))
+        .collect()
 }

@@ -1,7 +1,9 @@
 //! Memory against the budget, the cache, and spills.
 
+use std::collections::BTreeMap;
+
 use firesteel_events::units::{bytes, plural};
-use firesteel_events::{CachedRdd, MemoryUse};
+use firesteel_events::{CachedRdd, MemoryUse, Model};
 use maud::{Markup, html};
 
 use super::View;
@@ -104,17 +106,37 @@ fn size(rdd: &CachedRdd, is_wanted: fn(bool) -> bool) -> u64 {
     sum(rdd.blocks.values().filter(|block| is_wanted(block.on_disk)).map(|block| block.bytes))
 }
 
+/// The RDDs that have left the cache, as a program's do when it ends, as they were when full.
+fn dropped(model: &Model) -> BTreeMap<u64, CachedRdd> {
+    let mut dropped = BTreeMap::<_, CachedRdd>::new();
+    let writers = model.stages.values().filter(|stage| stage.totals.cache_written_bytes > 0);
+    for block in writers.flat_map(|stage| &stage.attempts).flat_map(|task| &task.metrics.cached) {
+        if model.cache.get(&block.rdd).is_none_or(|rdd| rdd.blocks.is_empty()) {
+            dropped.entry(block.rdd).or_default().blocks.insert(block.partition, *block);
+        }
+    }
+    let planned = model.jobs.values().flat_map(|job| &job.info.plan.stages);
+    for operator in planned.flat_map(|stage| &stage.operators) {
+        dropped.entry(operator.rdd).and_modify(|rdd| rdd.site.clone_from(&operator.site));
+    }
+    dropped
+}
+
 fn cache(view: &View, cached: Vec<(&u64, &CachedRdd)>) -> Markup {
-    if cached.is_empty() {
+    let dropped = dropped(view.model);
+    if cached.is_empty() && dropped.is_empty() {
         return aside("Nothing is cached.");
     }
-    Table::new("cache", cached)
+    Table::new("cache", cached.into_iter().chain(dropped.iter().rev()))
         .text("RDD", |(id, _)| **id)
         .text("Call site", |(_, rdd)| site(&rdd.site))
+        .text("State", |(id, _)| match dropped.contains_key(id) {
+            true => html! { span.pill.skipped { "dropped" } },
+            false => html! { span.pill.cached { "cached" } },
+        })
         .number("Partitions", Unit::Count, |(_, rdd)| rdd.blocks.len() as u64)
         .number("Size", Unit::Bytes, |(_, rdd)| size(rdd, |_| true))
         .number("Written to disk", Unit::Bytes, |(_, rdd)| size(rdd, |on_disk| on_disk))
-        .by("Size")
         .draw(view)
 }
 

@@ -31,7 +31,7 @@ pub fn view<'m>(view: &View<'m>, stage: &'m Stage) -> Markup {
             p.steps {
                 @let earlier = steps.len().saturating_sub(MOST_STEPS);
                 @if earlier > 0 { span { "… " (count(earlier as u64)) " more" } }
-                @for step in &steps[earlier..] { span.clip { (step) } }
+                @for step in &steps[earlier..] { span { (step) } }
             }
         }
         dl.tiles {
