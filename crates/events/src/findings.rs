@@ -62,7 +62,10 @@ impl Model {
     /// site, as in a loop, is given once, from the latest job.
     pub fn findings(&self) -> Vec<Finding> {
         let (computed, mut seen) = (self.computations(), BTreeSet::new());
-        let all = self.jobs.values().rev().flat_map(|job| self.examine(job, &computed));
+        // Once the job that was prepared has started, it speaks for those stages.
+        let speaks = |job: &&Job| !job.info.prepares || self.stages_of(job).all(|it| it.unclaimed);
+        let all =
+            self.jobs.values().rev().filter(speaks).flat_map(|job| self.examine(job, &computed));
         let mut findings: Vec<_> =
             all.filter(|it| seen.insert((it.problem, it.site.clone()))).collect();
         findings.sort_by_key(|finding| (finding.stage, finding.problem));

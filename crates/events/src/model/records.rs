@@ -63,7 +63,7 @@ pub struct Stage {
     pub(super) listed: usize,
     /// Set while only jobs that prepare another have listed it.
     #[serde(skip)]
-    pub(super) unclaimed: bool,
+    pub(crate) unclaimed: bool,
 }
 
 /// What findings need of a stage, however few of its attempts are retained.
