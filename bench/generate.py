@@ -1,5 +1,6 @@
 """Seeded inputs: `python -m bench.generate KIND BYTES PATH` writes whole lines up to that size."""
 
+import itertools
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -90,12 +91,34 @@ def edges(rng: Generator) -> Iterator[bytes]:
         yield b"".join(b"%d %d\n" % link for link in zip(sources, targets, strict=True))
 
 
+def sales(rng: Generator) -> Iterator[bytes]:
+    """CSV with a header, for 10,000 items with Zipf frequencies. One note in ten is not empty,
+    and half of those are quoted for their comma."""
+    items = vocabulary(rng, 10_000)
+    days = np.arange("2020-01-01", "2025-01-01", dtype="datetime64[D]").astype("S10").tolist()
+    notes = [b"gift wrapped", b'"late, and damaged"', *[b""] * 18]
+    yield b"id,day,user,item,kilos,cents,note\n"
+    for first in itertools.count(step=LINES_PER_BLOCK):
+        columns = (
+            range(first, first + LINES_PER_BLOCK),
+            [days[day] for day in rng.integers(len(days), size=LINES_PER_BLOCK).tolist()],
+            rng.integers(200_000, size=LINES_PER_BLOCK).tolist(),
+            [items[item] for item in zipf(rng, len(items), LINES_PER_BLOCK).tolist()],
+            rng.uniform(0, 50, LINES_PER_BLOCK).tolist(),
+            rng.integers(100, 100_000, LINES_PER_BLOCK).tolist(),
+            [notes[note] for note in rng.integers(len(notes), size=LINES_PER_BLOCK).tolist()],
+        )
+        yield b"".join(b"%d,%s,user-%06d,%s,%.2f,%d,%s\n" % r for r in zip(*columns, strict=True))
+
+
 KINDS: dict[str, Callable[[Generator], Iterator[bytes]]] = {
     "text": text,
     "lines": lines,
     "urls": urls,
     "orders": orders,
     "edges": edges,
+    "sales.csv": sales,
+    "sales.parquet": sales,
 }
 
 
@@ -109,6 +132,14 @@ def write(kind: str, size: int, path: Path) -> None:
                 file.write(block[: block.index(b"\n", missing - 1) + 1])
                 break
             file.write(block)
+    if kind.endswith(".parquet"):
+        import duckdb
+
+        # The same rows, laid out as DuckDB lays them out by default.
+        duckdb.execute("SET enable_progress_bar = false")
+        converted = path.with_suffix(".converted")
+        duckdb.read_csv(str(partial)).write_parquet(str(converted))
+        converted.rename(partial)
     partial.rename(path)
 
 

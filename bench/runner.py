@@ -52,7 +52,8 @@ def input_of(workload: Workload, settings: Settings) -> Path:
     """The input file, generated unless this version of the generator has already made it."""
     size = workload.size if workload.tiny else max(1, round(workload.size * settings.scale))
     version = zlib.crc32((BENCH / "generate.py").read_bytes())
-    path = settings.work_dir / f"{workload.data}-{size}-{version:08x}.txt"
+    kind, _, suffix = workload.data.partition(".")
+    path = settings.work_dir / f"{kind}-{size}-{version:08x}.{suffix or 'txt'}"
     if not path.exists():
         progress(f"generating {path}")
         settings.work_dir.mkdir(parents=True, exist_ok=True)

@@ -21,7 +21,9 @@ def output_of(*command: str | Path) -> str:
 def cargo_build(*arguments: str) -> Path:
     """Builds with the benchmark's profile, and gives the folder of the results."""
     profile = os.environ.get("BENCH_PROFILE", "release")
-    output_of("cargo", "build", "--profile", profile, "--target-dir", ROOT / "target", *arguments)
+    # One set of features for the command and the examples, so that nothing is built twice.
+    build = ("cargo", "build", "--profile", profile, "--features", "firesteel/parquet")
+    output_of(*build, "--target-dir", ROOT / "target", *arguments)
     return ROOT / "target" / ("debug" if profile == "dev" else profile)
 
 

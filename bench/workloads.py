@@ -118,6 +118,20 @@ WORKLOADS = [
         subject=example("total_sort"),
         peers=[hadoop("sort")],
     ),
+    *(
+        Workload(
+            name=f"sum-{format}",
+            title=f"Group and sum a table in {shown} through the Rust API",
+            data=f"sales.{format}",
+            size=1000 * MB,
+            digest=in_any_order,
+            subject=example("group_sum"),
+            peers=[duckdb(f"sum-{format}"), polars(f"sum-{format}")],
+        )
+        for format, shown in [("csv", "CSV"), ("parquet", "Parquet")]
+    ),
+    in_python("sum-csv", "Group and sum the rows of a CSV table", "sales.csv", 1000 * MB),
+    in_python("sum-parquet", "Group and sum the rows of Parquet", "sales.parquet", 1000 * MB),
     in_python("wordcount", "Count words", "text", 100 * MB, loop=True),
     in_python("sort", "sortBy", "lines", 200 * MB, loop=True),
     in_python("group", "Parse and groupByKey", "orders", 50 * MB, loop=True),

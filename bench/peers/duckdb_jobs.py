@@ -1,7 +1,7 @@
 """DuckDB's entries: `duckdb_jobs.py TASK INPUT OUTPUT [SETTING=VALUE]...`.
 
-The inputs hold no tabs, so a line is one unquoted field. Splitting it is faster than reading each
-word as a column and unpivoting. A smaller read buffer makes no difference.
+The text inputs hold no tabs, so a line is one unquoted field. Splitting it is faster than reading
+each word as a column and unpivoting. A smaller read buffer makes no difference.
 """
 
 import sys
@@ -14,6 +14,8 @@ QUERIES = {
     "wordcount": f"""SELECT word, count(*)
         FROM (SELECT unnest(string_split(line, ' ')) AS word FROM {LINES}) GROUP BY word""",
     "sort": f"SELECT line FROM {LINES} ORDER BY line",
+    "sum-csv": "SELECT item, sum(cents) FROM read_csv($input, quote = '\"') GROUP BY item",
+    "sum-parquet": "SELECT item, sum(cents) FROM read_parquet($input) GROUP BY item",
 }
 
 task, source, output, *settings = sys.argv[1:]

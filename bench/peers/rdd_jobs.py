@@ -10,6 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from pyspark import SparkContext
+from pyspark.sql import SparkSession
+
+SALES = "id long, day date, user string, item string, kilos double, cents long, note string"
 
 
 def wordcount(lines: Any) -> Any:
@@ -60,10 +63,20 @@ def tiny(lines: Any) -> Any:
     return context.parallelize([sorted(pairs.reduceByKey(add).collect()) for pairs in jobs])
 
 
+def group_sum(context: Any, format: str, source: str) -> Any:
+    reader = SparkSession(context).read
+    sales = reader.csv(source, SALES, header=True) if format == "csv" else reader.parquet(source)
+    totals = sales.rdd.map(lambda sale: (sale.item, sale.cents)).reduceByKey(add)
+    return totals.map(lambda total: f"{total[0]}\t{total[1]}")
+
+
 if __name__ == "__main__":
     task, source, output = sys.argv[1:]
     with SparkContext() as sc:
         sc.range(sc.defaultParallelism).count()
         started = time.perf_counter()
-        globals()[task](sc.textFile(source)).saveAsTextFile(output)
+        if task.startswith("sum-"):
+            group_sum(sc, task.removeprefix("sum-"), source).saveAsTextFile(output)
+        else:
+            globals()[task](sc.textFile(source)).saveAsTextFile(output)
         Path("seconds").write_text(str(time.perf_counter() - started))
