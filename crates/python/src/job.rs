@@ -26,7 +26,7 @@ use crate::value::unpair;
 use crate::value::writable::Class;
 use crate::worker::Worker;
 
-fn run<W: Work<Output: Returned>>(
+pub fn run<W: Work<Output: Returned>>(
     driver: &Driver,
     graph: &Graph,
     site: Site,

@@ -11,6 +11,7 @@ mod error;
 mod function;
 mod job;
 mod ops;
+mod table;
 mod template;
 mod value;
 mod worker;
@@ -43,6 +44,11 @@ mod _native {
     use crate::ops::sort::{sort, sort_partitions};
     #[pymodule_export]
     use crate::ops::steps::steps;
+    #[cfg(feature = "parquet")]
+    #[pymodule_export]
+    use crate::table::arrow::{collect_arrow, export_arrow, import_arrow};
+    #[pymodule_export]
+    use crate::table::{read::Table, write::save_table};
     #[pymodule_export]
     use crate::value::group::ResultIterable;
     #[pymodule_export]

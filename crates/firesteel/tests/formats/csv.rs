@@ -56,12 +56,13 @@ fn files_as_people_save_them_give_the_clean_rows() {
 
 #[test]
 fn what_would_be_misread_is_refused_by_its_cause() {
-    let cases: [(Vec<u8>, &[&str]); 11] = [
+    let cases: [(Vec<u8>, &[&str]); 12] = [
         ("name;grams;count\nflint;1,5;2\n".into(), &["line 1", "separated by ';'"]),
         ("\"name\";\"count\"\n\"flint\";2\n".into(), &["line 1", "followed by ';'"]),
         (format!("Stones\n\n{CLEAN}").into(), &["line 1", "\"Stones\"", "title"]),
         (format!("Stones,,,\n,,,\n{CLEAN}").into(), &["line 1", "title"]),
         (utf16(CLEAN), &["UTF-16"]),
+        (format!("{CLEAN},,,\n").into(), &["line 4", "blank"]),
         (format!("{CLEAN}\r\n3,\"a\nb\",c,\n4,,d\n").into(), &["line 7", "3 fields instead of 4"]),
         (format!("{CLEAN}-1,,a,\n").into(), &["line 4", "column \"count\"", "\"-1\" as u64"]),
         (format!("{CLEAN}1,,\"a,\n2,,b,\n").into(), &["line 4", "quote is not closed"]),

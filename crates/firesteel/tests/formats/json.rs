@@ -27,6 +27,9 @@ fn what_is_written_is_read_back() {
     );
     let packed = packed.join("part-00000.jsonl.zst");
     assert_eq!(context.read(packed, JsonInput::<Reading>::new()).collect().unwrap(), rows);
+
+    let endless = context.parallelize([Reading { place: "".into(), values: vec![f64::INFINITY] }]);
+    assert_fails(endless.save(dir.path().join("inf"), JsonOutput::new()), &["the number inf"]);
 }
 
 #[test]
@@ -40,5 +43,5 @@ fn a_bad_line_is_numbered_in_any_split() {
 
     let path = saved(&dir, "bad.jsonl", format!("{good}{{\"place\":3}}\n"));
     let count = context().read(path, JsonInput::<Reading>::new()).count();
-    assert_fails(count, &["bad.jsonl", "line 120001:", "expected a string at character 10"]);
+    assert_fails(count, &["bad.jsonl", "line 120001:", "expected a string at \"3}\""]);
 }

@@ -96,7 +96,7 @@ pub fn read(
 }
 
 impl Partitioning {
-    fn apply(self, files: Vec<InputFile>, max_len: usize) -> Result<Vec<Vec<Split>>> {
+    pub fn apply(self, files: Vec<InputFile>, max_len: usize) -> Result<Vec<Vec<Split>>> {
         let total: u64 = files.iter().map(|file| file.len).sum();
         let alone = |splits: Vec<Split>| splits.into_iter().map(|split| vec![split]).collect();
         Ok(match self {
@@ -266,7 +266,7 @@ fn read_whole(split: &Split, decompress: bool, max_len: usize) -> Result<Vec<u8>
 }
 
 /// The cursor over `next`, which keeps the task's position and progress.
-fn tracked(
+pub fn tracked(
     split: &Split,
     worker: &Rc<Worker>,
     with_offsets: bool,

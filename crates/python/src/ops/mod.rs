@@ -71,7 +71,7 @@ impl Graph {
 }
 
 impl Graph {
-    fn new(
+    pub fn new(
         context: &Bound<Context>,
         name: &'static str,
         parents: Vec<Dependency>,

@@ -20,6 +20,13 @@ pub struct Column {
     data: Data,
 }
 
+/// A value that fits in registers, and has nothing to drop.
+pub enum Plain<'a> {
+    Int(i64),
+    Double(f64),
+    Text(&'a str),
+}
+
 enum Data {
     Int(ScalarBuffer<i64>),
     Double(ScalarBuffer<f64>),
@@ -109,10 +116,27 @@ impl Column {
         Ok(Self { nulls: array.nulls().filter(|nulls| nulls.null_count() > 0).cloned(), data })
     }
 
+    /// The value, if it is of a common kind that borrows all that it has.
+    #[inline(always)]
+    pub fn get_plain(&self, row: usize) -> Option<Plain<'_>> {
+        match &self.data {
+            _ if self.is_null(row) => None,
+            Data::Int(values) => Some(Plain::Int(values[row])),
+            Data::Double(values) => Some(Plain::Double(values[row])),
+            Data::TextViews(values) => Some(Plain::Text(values.value(row))),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    fn is_null(&self, row: usize) -> bool {
+        self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row))
+    }
+
     #[inline(always)]
     pub fn get(&self, row: usize) -> Value<'_> {
         match &self.data {
-            _ if self.nulls.as_ref().is_some_and(|nulls| nulls.is_null(row)) => Value::Null,
+            _ if self.is_null(row) => Value::Null,
             Data::Int(values) => Value::Int(values[row]),
             Data::Double(values) => Value::Double(values[row]),
             Data::TextViews(values) => Value::Text(values.value(row).into()),

@@ -143,6 +143,9 @@ impl<T: DeserializeOwned> TypedReader<T> {
         let cell = |at: usize| TextCell { text: record.field(layout.picks[at]), null };
         match reader.check(reader.width).and_then(|()| layout.read(cell)) {
             Ok(row) => Ok(Some((reader.records.offset(), row))),
+            Err(flaw) if record.fields().all(<[u8]>::is_empty) => {
+                Err(reader.error(format_args!("the row is blank but for its separators: {flaw}")))
+            }
             Err(flaw) => Err(reader.error(flaw)),
         }
     }

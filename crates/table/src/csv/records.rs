@@ -20,7 +20,7 @@ const USUAL_READ: usize = 128 << 10;
 const BATCH: usize = 32 << 10;
 const BLOCK: usize = 64;
 /// How many marks are stored without checking that there are any.
-const UNROLL: usize = 4;
+const UNROLL: usize = 12;
 /// Positions in the buffer have 32 bits.
 const LONGEST: usize = 1 << 30;
 
@@ -313,21 +313,25 @@ impl Records {
         let batch = &self.buffer[self.cursor..self.buffer.len().min(self.cursor + BATCH)];
         self.marks.clear();
         self.next_mark = 0;
-        for (block, at) in batch.as_chunks::<BLOCK>().0.iter().zip((cursor..).step_by(BLOCK)) {
+        let mut at = cursor;
+        for block in batch.as_chunks::<BLOCK>().0 {
             let mut bits = 0u64;
-            for (lane, shift) in block.as_chunks().0.iter().zip([0, 16, 32, 48]) {
+            for (index, lane) in block.as_chunks().0.iter().enumerate() {
                 let is = |byte| u8x16::from(*lane).simd_eq(byte);
-                bits |= u64::from((is(a) | is(b) | is(c) | is(d) | is(e)).to_bitmask()) << shift;
+                let found = (is(a) | is(b) | is(c) | is(d) | is(e)).to_bitmask();
+                bits |= u64::from(found) << (16 * index);
             }
             let len = self.marks.len() + bits.count_ones() as usize;
             while bits != 0 {
-                self.marks.extend([(); UNROLL].map(|()| {
-                    let mark = at + bits.trailing_zeros();
+                let mut marks = [0; UNROLL];
+                for mark in &mut marks {
+                    *mark = at + bits.trailing_zeros();
                     bits &= bits.wrapping_sub(1);
-                    mark
-                }));
+                }
+                self.marks.extend_from_slice(&marks);
             }
             self.marks.truncate(len);
+            at += BLOCK as u32;
         }
     }
 }

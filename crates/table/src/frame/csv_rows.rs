@@ -52,10 +52,10 @@ impl CsvRows {
                     text != null && (!text.is_empty() || is_quoted())
                 });
                 match text.map_or(Ok(Value::Null), |text| columns.spelling.parse(text, kind)) {
-                    Ok(value) => put(at, value),
+                    Ok(ref value) => put(at, value),
                     Err(found) => {
                         flaw.get_or_insert_with(|| found.in_column(name));
-                        put(at, Value::Null);
+                        put(at, &Value::Null);
                     }
                 }
             }

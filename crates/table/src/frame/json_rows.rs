@@ -86,7 +86,7 @@ fn refusal(file: &Arc<InputFile>, offset: u64, json: &[u8], why: Flaw) -> Error 
     let before = json.split_inclusive(|&byte| byte == b'\n').take(error.line().saturating_sub(1));
     let offset = offset + before.map(|line| line.len() as u64).sum::<u64>();
     let hint = if error.is_eof() { "; if a record spans lines, set multiLine" } else { "" };
-    error_at(file, offset, format_args!("{}{hint}", flaw(error)))
+    error_at(file, offset, format_args!("{}{hint}", flaw(error, json)))
 }
 
 pub struct JsonRows {
@@ -104,7 +104,7 @@ impl JsonRows {
     pub fn next(&mut self, put: &mut impl Put) -> Result<Option<u64>> {
         let columns = &self.columns;
         while let Some((offset, json)) = self.objects.next()? {
-            (0..columns.fields.len()).for_each(|at| put(at, Value::Null));
+            (0..columns.fields.len()).for_each(|at| put(at, &Value::Null));
             let (entries, mut flaw) = match utf8(json).and_then(Entries::of) {
                 Ok(entries) => (entries, None),
                 Err(flaw) => (Entries(Vec::new()), Some(flaw)),
@@ -114,7 +114,7 @@ impl JsonRows {
             {
                 let Field { name, kind } = &columns.fields[at];
                 match tree::value(json, kind, &columns.spelling) {
-                    Ok(value) => put(at, value),
+                    Ok(value) => put(at, &value),
                     Err(found) => _ = flaw.get_or_insert_with(|| found.in_column(name)),
                 }
             }

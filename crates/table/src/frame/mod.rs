@@ -77,9 +77,9 @@ pub enum Malformed {
 }
 
 /// Takes a cell, after the position of its column. A later cell of a row replaces an earlier one.
-pub trait Put: FnMut(usize, Value<'_>) {}
+pub trait Put: FnMut(usize, &Value<'_>) {}
 
-impl<F: FnMut(usize, Value<'_>)> Put for F {}
+impl<F: FnMut(usize, &Value<'_>)> Put for F {}
 
 /// The columns that the rows of a text format are made of, and what to do with a bad row.
 struct Columns {
@@ -115,7 +115,7 @@ impl Columns {
         if let Some(at) = self.corrupt {
             put(
                 at,
-                flaw.as_ref().map_or(Value::Null, |_| Value::Text(String::from_utf8_lossy(raw))),
+                &flaw.as_ref().map_or(Value::Null, |_| Value::Text(String::from_utf8_lossy(raw))),
             );
         }
         match (flaw, self.malformed) {

@@ -52,11 +52,11 @@ impl ParquetRows {
         if !self.reader.advance()? {
             return Ok(None);
         }
-        self.missing.iter().for_each(|&at| put(at, Value::Null));
+        self.missing.iter().for_each(|&at| put(at, &Value::Null));
         for (column, (at, kind)) in self.found.iter().enumerate() {
             match kind {
-                None => put(*at, self.reader.cell(column)),
-                Some(kind) => put(*at, convert(self.reader.cell(column), kind)),
+                None => put(*at, &self.reader.cell(column)),
+                Some(kind) => put(*at, &convert(self.reader.cell(column), kind)),
             }
         }
         Ok(Some(self.reader.offset()))

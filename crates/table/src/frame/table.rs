@@ -164,12 +164,12 @@ impl Table {
                 (&self.fields[at], folder_spelling(&options.spelling)?);
             let value =
                 text.as_ref().map_or(Ok(Value::Null), |t| spelling.parse(t.as_bytes(), kind));
-            put(at, value.map_err(|flaw| Error::input(&split.file.name, flaw.in_column(name)))?);
+            put(at, &value.map_err(|flaw| Error::input(&split.file.name, flaw.in_column(name)))?);
             wanted[at] = false;
         }
-        let (wanted, check) = (&wanted[..self.stored], options.check_names);
-        let columns = || Columns::new(fields, wanted, options);
-        Ok(Rows(match &options.format {
+        let (stored, check) = (&wanted[..self.stored], options.check_names);
+        let columns = || Columns::new(fields, stored, options);
+        let source = match &options.format {
             Format::Csv { options, .. } => {
                 Source::Csv(CsvRows::open(split, options, columns()?, check, max_record)?.into())
             }
@@ -184,9 +184,10 @@ impl Table {
             }
             #[cfg(feature = "parquet")]
             Format::Parquet { .. } => {
-                Source::Parquet(ParquetRows::open(split, fields, wanted, check)?.into())
+                Source::Parquet(ParquetRows::open(split, fields, stored, check)?.into())
             }
-        }))
+        };
+        Ok(Rows { source, wanted })
     }
 }
 
@@ -196,7 +197,10 @@ pub(super) fn folder_spelling(options: &SpellingOptions) -> Result<Spelling> {
 }
 
 /// The rows of one split.
-pub struct Rows(Source);
+pub struct Rows {
+    source: Source,
+    wanted: Vec<bool>,
+}
 
 enum Source {
     Csv(Box<CsvRows>),
@@ -207,11 +211,15 @@ enum Source {
 }
 
 impl Rows {
-    /// Gives the next row's cells to `put`, and then its offset. Cells that were not wanted may be
-    /// among them.
+    /// Gives the next row's cells to `put`, and then its offset.
     #[inline]
     pub fn next(&mut self, put: &mut impl Put) -> Result<Option<u64>> {
-        match &mut self.0 {
+        let put = &mut |at: usize, value: &Value| {
+            if self.wanted[at] {
+                put(at, value);
+            }
+        };
+        match &mut self.source {
             Source::Csv(rows) => rows.next(put),
             Source::Json(rows) => rows.next(put),
             Source::Text(rows) => rows.next(put),

@@ -26,7 +26,7 @@ impl TextRows {
     #[inline]
     pub fn next(&mut self, put: &mut impl Put) -> Result<Option<u64>> {
         let mut give = |offset, text: &[u8]| {
-            put(0, Value::Text(String::from_utf8_lossy(text)));
+            put(0, &Value::Text(String::from_utf8_lossy(text)));
             offset
         };
         Ok(match self {

@@ -1,5 +1,6 @@
 //! JSON Lines.
 
+mod finite;
 pub(crate) mod tree;
 pub(crate) mod writer;
 
@@ -12,6 +13,7 @@ use firesteel_storage::{InputFile, LineOptions, LineReader, PartWriter, Split};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::flaw::quote;
 use crate::{Flaw, text};
 
 /// The lines of a split. A compressed file is all in its first, so that lines can be numbered.
@@ -29,12 +31,14 @@ pub(crate) fn error_at(file: &Arc<InputFile>, offset: u64, why: impl Display) ->
     text::error_at(file, Split::whole(file.clone()).bytes(), offset, why)
 }
 
-/// The message of `error`, without its line, which counts from the start of the record.
+/// The message of `error` in `json`, with the text at which it arose in place of a position.
 #[cold]
-pub(crate) fn flaw(error: serde_json::Error) -> Flaw {
+pub(crate) fn flaw(error: serde_json::Error, json: impl AsRef<[u8]>) -> Flaw {
     let message = error.to_string();
     let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-    Flaw::new(format_args!("{cause} at character {}", error.column()))
+    let line = json.as_ref().split(|&byte| byte == b'\n').nth(error.line().saturating_sub(1));
+    let rest = line.and_then(|line| line.get(error.column().saturating_sub(1)..));
+    Flaw::new(format_args!("{cause} at {}", quote(rest.unwrap_or_default())))
 }
 
 /// Reads the lines of a split as values of `T`. Blank lines are skipped.
@@ -59,7 +63,7 @@ impl<T: DeserializeOwned> TypedReader<T> {
             if !line.trim_ascii().is_empty() {
                 return match serde_json::from_slice(line) {
                     Ok(row) => Ok(Some((offset, row))),
-                    Err(error) => Err(error_at(&self.file, offset, flaw(error))),
+                    Err(error) => Err(error_at(&self.file, offset, flaw(error, line))),
                 };
             }
         }
@@ -69,6 +73,7 @@ impl<T: DeserializeOwned> TypedReader<T> {
 
 /// Adds a line for `row` to `file`.
 pub fn write(file: &mut PartWriter, row: &impl Serialize) -> Result<()> {
+    row.serialize(finite::Finite)?;
     let mut written = Ok(());
     file.append(|out| {
         written = serde_json::to_writer(&mut *out, row);

@@ -44,7 +44,7 @@ impl<'de> Visitor<'de> for Entries<'de> {
 
 impl<'a> Entries<'a> {
     pub fn of(json: &'a str) -> Result<Self, Flaw> {
-        serde_json::from_str(json).map_err(flaw)
+        serde_json::from_str(json).map_err(|error| flaw(error, json))
     }
 
     /// The values that `fields` name, each after its position there.
@@ -58,11 +58,14 @@ impl<'a> Entries<'a> {
 }
 
 fn items(json: &str) -> Result<impl Iterator<Item = &str>, Flaw> {
-    Ok(serde_json::from_str::<Vec<&RawValue>>(json).map_err(flaw)?.into_iter().map(RawValue::get))
+    Ok(serde_json::from_str::<Vec<&RawValue>>(json)
+        .map_err(|error| flaw(error, json))?
+        .into_iter()
+        .map(RawValue::get))
 }
 
 fn text(json: &str) -> Result<Cow<'_, str>, Flaw> {
-    Ok(serde_json::from_str::<Text>(json).map_err(flaw)?.0)
+    Ok(serde_json::from_str::<Text>(json).map_err(|error| flaw(error, json))?.0)
 }
 
 /// The value of type `kind` that the well-formed `json` holds. Any JSON can be read as text.

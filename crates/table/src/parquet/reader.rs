@@ -20,7 +20,7 @@ use serde::de::DeserializeOwned;
 
 use super::chunks::Chunks;
 use crate::arrow::{Column, fields_of};
-use crate::typed::Layout;
+use crate::typed::{ColumnCell, Layout};
 use crate::{Field, Value};
 
 /// A batch ends at about either of these, and so stays in the processor's cache.
@@ -243,7 +243,8 @@ impl<T: DeserializeOwned> TypedReader<T> {
         if !self.reader.advance()? {
             return Ok(None);
         }
-        match self.layout.read(|at| self.reader.cell(at)) {
+        let (columns, row) = (&self.reader.columns, self.reader.row);
+        match self.layout.read(|at| ColumnCell { column: &columns[at], row }) {
             Ok(row) => Ok(Some((self.reader.offset(), row))),
             Err(flaw) => Err(self.reader.error(flaw)),
         }

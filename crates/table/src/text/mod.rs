@@ -19,8 +19,13 @@ pub fn all_or_nothing(split: &Split) -> Option<Split> {
     (split.start == 0).then(|| Split::whole(split.file.clone()))
 }
 
-#[inline]
+#[inline(always)]
 pub fn utf8(bytes: &[u8]) -> Result<&str, Flaw> {
+    // For a short field, this is several times as fast as the full check.
+    if bytes.is_ascii() {
+        // SAFETY: ASCII is UTF-8.
+        return Ok(unsafe { str::from_utf8_unchecked(bytes) });
+    }
     str::from_utf8(bytes).map_err(|_| Flaw::not_a(bytes, "UTF-8; the file has another encoding"))
 }
 

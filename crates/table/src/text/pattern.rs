@@ -108,7 +108,7 @@ impl Pattern {
     fn read(&self, text: &mut &[u8], found: &mut Found) -> Option<()> {
         for part in &self.0 {
             match *part {
-                Part::Literal(byte) => *text = text.strip_prefix(&[byte])?,
+                Part::Literal(byte) => _ = text.split_off_first().filter(|&&next| next == byte)?,
                 Part::Optional(ref inner) => {
                     let before = (*text, *found);
                     if inner.read(text, found).is_none() {

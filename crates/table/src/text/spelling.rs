@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use firesteel_base::{Error, Result};
-use jiff::civil::DateTime;
+use jiff::civil::{Date, DateTime};
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -87,7 +87,7 @@ impl Spelling {
     }
 
     /// The value of type `kind` that `text` spells. Only text keeps the spaces around it.
-    #[inline]
+    #[inline(always)]
     pub fn parse<'a>(&self, text: &'a [u8], kind: &Type) -> Result<Value<'a>, Flaw> {
         match kind {
             Type::Text => Ok(Value::Text(utf8(text)?.into())),
@@ -95,9 +95,9 @@ impl Spelling {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn parse_trimmed(&self, text: &[u8], kind: &Type) -> Option<Value<'static>> {
-        let string = || str::from_utf8(text).ok();
+        let string = || utf8(text).ok();
         Some(match *kind {
             Type::Bool => Value::Bool(parse_bool(text)?),
             Type::Int(bits) => {
@@ -109,10 +109,7 @@ impl Spelling {
             Type::Double => Value::Double(string()?.parse().ok().or_else(|| self.word(text))?),
             Type::Decimal(digits, scale) => Value::decimal(string()?, digits, scale)?,
             Type::Bytes => Value::Bytes(BASE64_STANDARD.decode(text).ok()?.into()),
-            Type::Date => {
-                let (time, _) = self.date.as_ref().unwrap_or(&ISO.any_time).parse(text)?;
-                Value::Date(micros(time).div_euclid(DAY) as i32)
-            }
+            Type::Date => Value::Date(self.parse_date(text)?),
             Type::WallTime => {
                 let (time, offset) = self.parse_time(self.wall_time.as_ref(), text)?;
                 offset.is_none().then_some(Value::WallTime(micros(time)))?
@@ -124,6 +121,24 @@ impl Spelling {
             }
             _ => return None,
         })
+    }
+
+    #[inline]
+    fn parse_date(&self, text: &[u8]) -> Option<i32> {
+        // Most dates need no pattern.
+        if self.date.is_none()
+            && let [y1 @ b'0'..=b'9', y2, y3, y4, b'-', m1, m2, b'-', d1, d2] = *text
+            && let Some(digits) = parse_int(&[y1, y2, y3, y4, m1, m2, d1, d2])
+        {
+            let date = Date::new(
+                (digits / 10_000) as i16,
+                (digits / 100 % 100) as i8,
+                (digits % 100) as i8,
+            );
+            return Some((date.ok()?.duration_since(EPOCH.date()).as_hours() / 24) as i32);
+        }
+        let (time, _) = self.date.as_ref().unwrap_or(&ISO.any_time).parse(text)?;
+        Some(micros(time).div_euclid(DAY) as i32)
     }
 
     /// A column of times may have plain dates among them.

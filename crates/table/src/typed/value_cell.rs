@@ -1,7 +1,5 @@
 //! A value of Parquet, as serde asks for it.
 
-use std::borrow::Cow;
-
 use serde::de::value::{CowStrDeserializer, MapDeserializer, SeqDeserializer};
 use serde::de::{Deserializer, IntoDeserializer, Visitor};
 use serde::forward_to_deserialize_any;
@@ -18,8 +16,30 @@ impl<'de> IntoDeserializer<'de, Flaw> for Value<'de> {
 }
 
 impl<'de> Value<'de> {
-    #[inline(never)]
-    fn visit_rare<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Flaw> {
+    /// Dates, times and decimals are text for a type that wants text, as those of chrono, jiff and
+    /// `rust_decimal` do.
+    fn visit_text<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Flaw> {
+        match self {
+            Self::Date(_) | Self::Timestamp(_) | Self::WallTime(_) | Self::Decimal(..) => {
+                visitor.visit_string(Spelling::STANDARD.spell(&self)?)
+            }
+            _ => self.deserialize_any(visitor),
+        }
+    }
+}
+
+macro_rules! forward {
+    ($to:ident: $($method:ident($($unused:ty),*))*) => {$(
+        fn $method<V: Visitor<'de>>(self, $(_: $unused,)* visitor: V) -> Result<V::Value, Flaw> {
+            self.$to(visitor)
+        }
+    )*};
+}
+
+impl<'de> Deserializer<'de> for Value<'de> {
+    type Error = Flaw;
+
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Flaw> {
         match self {
             Self::Null => Err(Flaw::new("it is null, which needs an Option")),
             Self::Bool(value) => visitor.visit_bool(value),
@@ -43,42 +63,6 @@ impl<'de> Value<'de> {
         }
     }
 
-    /// Dates, times and decimals are text for a type that wants text, as those of chrono, jiff and
-    /// `rust_decimal` do.
-    #[inline(always)]
-    fn visit_text<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Flaw> {
-        match self {
-            Self::Date(_) | Self::Timestamp(_) | Self::WallTime(_) | Self::Decimal(..) => {
-                visitor.visit_string(Spelling::STANDARD.spell(&self)?)
-            }
-            _ => self.deserialize_any(visitor),
-        }
-    }
-}
-
-macro_rules! forward {
-    ($to:ident: $($method:ident($($unused:ty),*))*) => {$(
-        #[inline(always)]
-        fn $method<V: Visitor<'de>>(self, $(_: $unused,)* visitor: V) -> Result<V::Value, Flaw> {
-            self.$to(visitor)
-        }
-    )*};
-}
-
-impl<'de> Deserializer<'de> for Value<'de> {
-    type Error = Flaw;
-
-    #[inline(always)]
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Flaw> {
-        match self {
-            Self::Int(value) => visitor.visit_i64(value),
-            Self::Double(value) => visitor.visit_f64(value),
-            Self::Text(Cow::Borrowed(text)) => visitor.visit_borrowed_str(text),
-            rare => rare.visit_rare(visitor),
-        }
-    }
-
-    #[inline(always)]
     fn deserialize_f64<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Flaw> {
         match self {
             Self::Decimal(units, scale) => {
@@ -88,7 +72,6 @@ impl<'de> Deserializer<'de> for Value<'de> {
         }
     }
 
-    #[inline(always)]
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Flaw> {
         if matches!(self, Self::Null) { visitor.visit_none() } else { visitor.visit_some(self) }
     }

@@ -181,6 +181,7 @@ impl<'de> de::Visitor<'de> for TextVisitor {
         Ok(Text::new(bytes))
     }
 
+    #[inline]
     fn visit_str<E>(self, text: &str) -> Result<Text, E> {
         Ok(text.into())
     }
