@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 pytestmark = pytest.mark.smoke
 
-PATHS = ["/", "/view?view=overview", "/export", "/last", "/other"]
+PATHS = ["/", "/view?view=overview", "/export", "/last", "/leave", "/other"]
 MARKUP = "\"'></template></script></svg></pre><img src=x onerror=console.log(1)><i class=mark>&lt;"
 
 
@@ -24,11 +24,12 @@ def listening():
 def test_nothing_listens_unless_the_page_is_asked_for(commands):
     before = listening()
     (commands.folder / "look.py").write_text(
-        "import pyspark, pathlib\n"
+        "import pyspark, pathlib, sys\n"
         "sc = pyspark.SparkContext()\n"
-        "print(sc.uiWebUrl, pathlib.Path('/proc/net/tcp').read_text().count(' 0A '))\n"
+        "listening = pathlib.Path('/proc/net/tcp').read_text().count(' 0A ')\n"
+        "print(sc.uiWebUrl, listening, *sys.argv[1:])\n"
     )
-    assert commands.run("submit", "look.py").stdout == f"None {len(before)}\n"
+    assert commands.run("submit", "look.py", "--ui").stdout == f"None {len(before)} --ui\n"
     asked = commands.run("submit", "--ui", "look.py").stdout
     assert asked == f"http://127.0.0.1:4040 {len(before) + 1}\n"
 

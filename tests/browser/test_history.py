@@ -41,7 +41,7 @@ def test_the_views_tell_what_the_program_did(toured, tour):
     expect(column(page, "tasks", "Input")).to_have_text([re.compile("orders.csv")] * 12)
     expect(card(page, "Partition sizes").locator(".target")).to_have_count(12)
     card(page, "Timeline").locator(".target").first.hover()
-    expect(page.locator("#tip")).to_contain_text(re.compile(r"Task \d+ of stage.*map: ", re.S))
+    expect(page.locator("#tip")).to_contain_text(re.compile(r"of stage \d.*map: ", re.S))
 
     show(page, "job/1")
     expect(page.locator(".node .end")).to_have_text(["skipped"] * 3 + ["succeeded"])

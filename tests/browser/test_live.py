@@ -2,6 +2,7 @@
 
 import re
 import signal
+import socket
 
 import pytest
 from harness import card, column, show, tile
@@ -78,6 +79,16 @@ def test_a_streaming_job_shows_its_status_and_counters(commands, page):
     assert program.wait() == 0
     show(page, "counters")
     expect(page.locator("#counters tr", has_text="Passed")).to_have_text("GatePassed1,200")
+
+
+def test_a_tab_that_never_answers_does_not_keep_the_program(commands, page):
+    program = start_gated(commands, page)
+    with socket.create_connection(("127.0.0.1", 4567)) as silent:
+        silent.sendall(b"GET /last HTTP/1.1\r\nHost: localhost\r\n\r\n")
+        show(page, "memory")
+        open_gate(commands)
+        assert program.wait() == 0
+    expect(page).to_have_title("gated.py · ended · Firesteel")
 
 
 def test_a_tab_says_so_when_the_program_is_killed(commands, page, complaints):

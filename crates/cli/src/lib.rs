@@ -19,7 +19,9 @@ use crate::args::{Args, Command};
 use crate::progress::Stdout;
 
 /// Runs the command line `args`, whose settings change `defaults`, and gives the exit status.
-pub fn main(args: impl IntoIterator<Item = OsString>, defaults: Config) -> u8 {
+pub fn main(args: impl IntoIterator<Item = OsString>, mut defaults: Config) -> u8 {
+    // In the Python package, the program is the interpreter.
+    defaults.monitoring.name = Some("firesteel".into());
     let outcome =
         streaming::with_common_flags(Vec::from_iter(args)).and_then(|args| run(args, defaults));
     interrupt::exit_if_interrupted();

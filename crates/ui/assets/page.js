@@ -15,6 +15,7 @@ const token = new URLSearchParams(location.search).get("token");
 let saved = document.body.dataset.source === "file" ? document : null;
 let shown = { route: null, html: null };
 let requests = 0;
+let underWay;
 let timer;
 let drag = null;
 
@@ -80,11 +81,16 @@ async function refresh() {
   if (saved) return place(savedView(path));
   query.set("view", path);
   query.set("width", root.clientWidth);
-  const outcome = await ask("view", query).then(textOf).catch((error) => error);
+  const answer = ask("view", query).then(textOf).catch((error) => error);
+  underWay = Promise.all([underWay, answer]).then(() => {});
+  const outcome = await answer;
   if (request !== requests) return;
   if (outcome instanceof TypeError) say("The server does not answer. This is what it last showed.");
   else if (outcome instanceof Error) say(outcome.message);
-  else say(""), place(outcome);
+  else {
+    say("");
+    place(outcome);
+  }
   if (document.body.dataset.source === "live" && !document.hidden) {
     // A view that is costly to draw is asked for less often, as the job needs those cores.
     timer = setTimeout(refresh, Math.max(LEAST_PAUSE_MS, 5 * (performance.now() - began)));
@@ -104,7 +110,11 @@ async function awaitTheEnd() {
       document.body.dataset.source = "ended";
       say("");
       getSelection().removeAllRanges();
+      drag = null;
+      band.hidden = true;
       refresh();
+      await underWay;
+      await ask("leave").catch(() => {});
     } else {
       await new Promise((resume) => setTimeout(resume, 5 * LEAST_PAUSE_MS));
     }
@@ -144,8 +154,8 @@ function moveDrag(event) {
   if (!drag) return;
   const [left, right] = dragged(event);
   band.hidden = right - left < LEAST_DRAG_PX;
-  const place = { left, width: right - left, top: drag.box.top, height: drag.box.height };
-  for (const [side, pixels] of Object.entries(place)) band.style[side] = `${pixels}px`;
+  const sides = { left, width: right - left, top: drag.box.top, height: drag.box.height };
+  for (const [side, pixels] of Object.entries(sides)) band.style[side] = `${pixels}px`;
 }
 
 function endDrag(event) {
@@ -158,7 +168,6 @@ function endDrag(event) {
     location.hash = `${path}?${query}`;
   }
   drag = null;
-  // The band is under the pointer until now, so that the drag is no click on a task.
   band.hidden = true;
 }
 

@@ -13,31 +13,40 @@ use axum::routing::get;
 use firesteel_base::{Result, lock};
 use firesteel_events::{Event, Listener, Model};
 use tokio::net::TcpListener;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::{Semaphore, oneshot, watch};
 
 use crate::access::{Address, Gate};
 use crate::document;
 use crate::view::{self, Choices, Origin};
 
 /// How long a stalled browser can hold up the end of the program.
-const FAREWELL: Duration = Duration::from_secs(3);
+const FAREWELL: Duration = Duration::from_secs(5);
 /// How many tabs can wait for the end. A browser opens six connections, and needs some for views.
-const MOST_WAITING: usize = 4;
+const MOST_WAITING: u32 = 4;
 
 /// A page that is being served. As a [`Listener`], it shows the events that it is given.
 ///
 /// Dropping it stops the server, after the open tabs have been sent all that they need to go on.
 pub struct Page {
     shared: Arc<Shared>,
-    thread: Option<JoinHandle<()>>,
+    /// The thread, and what stops it by being dropped.
+    server: Option<(JoinHandle<()>, oneshot::Sender<()>)>,
 }
 
 struct Shared {
     model: Mutex<Model>,
     origin: Origin,
     gate: Gate,
-    is_stopping: watch::Sender<bool>,
-    waiting: Semaphore,
+    /// The export, once the program has ended.
+    last: watch::Sender<Option<Result<String>>>,
+    /// For the tabs that wait for it.
+    places: Semaphore,
+}
+
+impl Shared {
+    fn export(&self) -> Result<String> {
+        document::with_views(&lock(&self.model), self.origin)
+    }
 }
 
 impl Page {
@@ -63,17 +72,19 @@ impl Page {
             model: Mutex::new(model),
             origin,
             gate: Gate::new(address, socket.local_addr()?)?,
-            is_stopping: watch::Sender::new(false),
-            waiting: Semaphore::new(MOST_WAITING),
+            last: watch::Sender::new(None),
+            places: Semaphore::new(MOST_WAITING as usize),
         });
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let listener = {
             let _inside = runtime.enter();
             TcpListener::from_std(socket)?
         };
-        let serving = run(listener, shared.clone());
+        let (stopper, stop) = oneshot::channel();
+        let serving = run(listener, shared.clone(), stop);
         let thread = thread::Builder::new().name("firesteel-page".into());
-        Ok(Self { shared, thread: Some(thread.spawn(move || runtime.block_on(serving))?) })
+        let thread = thread.spawn(move || runtime.block_on(serving))?;
+        Ok(Self { shared, server: Some((thread, stopper)) })
     }
 }
 
@@ -85,31 +96,37 @@ impl Listener for Page {
 
 impl Drop for Page {
     fn drop(&mut self) {
-        self.shared.is_stopping.send_replace(true);
-        drop(self.thread.take().map(JoinHandle::join));
+        if let Some((thread, stopper)) = self.server.take() {
+            drop(stopper);
+            let _ = thread.join();
+        }
     }
 }
 
-impl Shared {
-    async fn stopped(self: Arc<Self>) {
-        let _ = self.is_stopping.subscribe().wait_for(|&is_stopping| is_stopping).await;
-    }
-}
-
-async fn run(listener: TcpListener, shared: Arc<Shared>) {
+async fn run(listener: TcpListener, shared: Arc<Shared>, stop: oneshot::Receiver<()>) {
     let routes = Router::new()
         .route("/", get(shell))
         .route("/view", get(view))
         .route("/export", get(export))
         .route("/last", get(last))
+        .route("/leave", get(leave))
         .layer(middleware::from_fn_with_state(shared.clone(), guard))
         .with_state(shared.clone());
-    let server = axum::serve(listener, routes).with_graceful_shutdown(shared.clone().stopped());
+    let (close, closed) = oneshot::channel::<()>();
+    let server = axum::serve(listener, routes).with_graceful_shutdown(async { _ = closed.await });
     let server = tokio::spawn(server.into_future());
-    shared.clone().stopped().await;
-    // The time to draw the last exports does not count against sending them.
-    let _ = shared.waiting.acquire_many(MOST_WAITING as u32).await;
-    let _ = tokio::time::timeout(FAREWELL, server).await;
+    let _ = stop.await;
+    if shared.places.available_permits() == MOST_WAITING as usize {
+        return;
+    }
+    // Tabs go on asking for views until they have the export, so the server outlasts that.
+    shared.last.send_replace(Some(shared.export()));
+    let farewell = async {
+        let _all_have_left = shared.places.acquire_many(MOST_WAITING).await;
+        drop(close);
+        server.await
+    };
+    let _ = tokio::time::timeout(FAREWELL, farewell).await;
 }
 
 async fn guard(
@@ -143,16 +160,23 @@ async fn view(State(shared): State<Arc<Shared>>, Query(choices): Query<Choices>)
 }
 
 async fn export(State(shared): State<Arc<Shared>>) -> Response {
-    respond(document::with_views(&lock(&shared.model), shared.origin))
+    respond(shared.export())
 }
 
-/// The export, once the program ends.
+/// The export, once the program ends. The tab keeps its place until it says that it leaves.
 async fn last(State(shared): State<Arc<Shared>>) -> Response {
-    let Ok(_place) = shared.waiting.try_acquire() else {
-        return StatusCode::NO_CONTENT.into_response();
-    };
-    shared.clone().stopped().await;
-    export(State(shared.clone())).await
+    let mut last = shared.last.subscribe();
+    if let Ok(place) = shared.places.try_acquire()
+        && let Ok(Some(export)) = last.wait_for(Option::is_some).await.as_deref()
+    {
+        place.forget();
+        return respond(export.clone());
+    }
+    StatusCode::NO_CONTENT.into_response()
+}
+
+async fn leave(State(shared): State<Arc<Shared>>) {
+    shared.places.add_permits(shared.last.borrow().is_some().into());
 }
 
 fn respond(document: Result<String>) -> Response {

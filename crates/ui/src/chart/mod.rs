@@ -21,6 +21,7 @@ pub const PURPLE: RGBColor = RGBColor(0x9d, 0x7b, 0xe5);
 pub const PINK: RGBColor = RGBColor(0xe0, 0x8f, 0xc4);
 pub const RED: RGBColor = RGBColor(0xe0, 0x44, 0x4e);
 pub const SLATE: RGBColor = RGBColor(0x6f, 0x84, 0xad);
+pub const BROWN: RGBColor = RGBColor(0xa3, 0x80, 0x62);
 pub const GREY: RGBColor = RGBColor(0x98, 0xa2, 0xb3);
 
 /// The pixels beside and below the plot, for the axes' labels.

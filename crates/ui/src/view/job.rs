@@ -4,7 +4,8 @@ use firesteel_events::units::{bytes, count, plural};
 use firesteel_events::{Job, Operator, PlannedStage, Stage, StageState};
 use maud::{Markup, html};
 
-use super::parts::{State, card, site, tile, time, totals, work_tiles};
+use super::parts::{State, card, site, tile, time, work_tiles};
+use super::phases::Times;
 use super::{View, counters, failures, job_time, phases, stage_time, stages, timeline};
 use crate::chart::graph::{Arrow, Node, graph};
 
@@ -42,7 +43,7 @@ pub fn view<'m>(view: &View<'m>, job: &'m Job) -> Markup {
         (stages::activity(view, |stage| job.stages.contains(&stage)))
         (failures::why_failed(view, job))
         (stage_graph(view, job, &states))
-        (phases::why_slow(&model.findings_of(job), &totals(run.iter().copied()).phases, html! {}))
+        (phases::why_slow(&model.findings_of(job), Times::of_stages(run.iter().copied()), html! {}))
         (timeline::of(view, job.action_started, run.iter().copied()))
         @if !run.is_empty() {
             (card("Stages", "", stages::table(view, "stages", "Stage", run.iter().copied())))
@@ -140,9 +141,8 @@ pub fn steps(planned: &PlannedStage, run: Option<&Stage>) -> Vec<Markup> {
                 @if *cached { span.pill.cached { "cached" } }
             }
         });
+    let end = html! { span.clip { span.soft { "→ " } (site(&planned.site)) } };
     let is_new = planned.shuffle.is_some()
         || planned.operators.last().is_none_or(|last| last.site != planned.site);
-    operators
-        .chain(is_new.then(|| html! { span.clip { span.soft { "→ " } (site(&planned.site)) } }))
-        .collect()
+    operators.chain(is_new.then_some(end)).collect()
 }

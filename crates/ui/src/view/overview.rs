@@ -9,6 +9,7 @@ use maud::{Markup, html};
 use super::parts::{
     State, aside, card, job_link, meter, site, sum, tile, time, totals, work_tiles,
 };
+use super::phases::Times;
 use super::table::Table;
 use super::{View, failures, job_time, phases, stage_time, stages, timeline};
 use crate::chart::Unit;
@@ -36,8 +37,8 @@ pub fn view(view: &View) -> Markup {
         @if let Some(job) = view.jobs().rfind(|job| view.job_state(job) == State::Failed) {
             (failures::why_failed(view, job))
         }
-        @let phases = totals(model.stages.values()).phases;
-        (phases::why_slow(view.findings, &phases, longest_stages(view)))
+        @let times = Times::of_stages(model.stages.values());
+        (phases::why_slow(view.findings, times, longest_stages(view)))
         (timeline::of(view, 0, model.stages.values()))
         @if !model.jobs.is_empty() { (card("Jobs", "", jobs(view))) }
     }
@@ -60,8 +61,8 @@ fn longest_stages(view: &View) -> Markup {
     let mut longest: Vec<&Stage> = view.model.stages.values().collect();
     // A stage that mostly waited for slots held nothing up.
     let worked =
-        |stage: &Stage| if stage.completed { stage.totals.phases.total() } else { u64::MAX };
-    longest.sort_by_key(|stage| Reverse(stage_time(view.model, stage).min(worked(stage))));
+        |stage: &Stage| if stage.completed { Times::of_stages([stage]).total() } else { u64::MAX };
+    longest.sort_by_cached_key(|stage| Reverse(stage_time(view.model, stage).min(worked(stage))));
     longest.truncate(LONGEST_STAGES);
     stages::table(view, "longest", "Longest stages", longest)
 }

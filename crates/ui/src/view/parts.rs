@@ -137,7 +137,7 @@ pub fn work_tiles<'m>(stages: impl Iterator<Item = &'m Stage> + Clone) -> Markup
         _ if totals.bytes_in() == 0 => String::new(),
         0 if totals.cache_read_bytes == 0 => "from shuffles".into(),
         0 if totals.shuffle_read_bytes == 0 => "from the cache".into(),
-        0 => "from shuffles and the cache".into(),
+        0 => "shuffled or cached".into(),
         all if all == totals.bytes_in() => "from files".into(),
         part => format!("{} from files", bytes(part)),
     };
@@ -157,7 +157,9 @@ pub fn site(site: &CallSite) -> Markup {
     let file = site.file.rsplit('/').next().unwrap_or_default();
     html! {
         (site.name)
-        @if !file.is_empty() { " " span.site data-tip=(site) { (file) ":" (site.line) } }
+        @if !file.is_empty() {
+            " " span.site data-tip=(site) { span.file { (file) } ":" (site.line) }
+        }
     }
 }
 

@@ -5,6 +5,7 @@ use firesteel_events::{Attempt, Outcome, Stage};
 use maud::{Markup, html};
 
 use super::parts::{aside, card, job_link, site, tile, time, work_tiles};
+use super::phases::Times;
 use super::table::Table;
 use super::{View, counters, failures, job, phases, stage_time, stages, timeline};
 use crate::chart::{Unit, bars};
@@ -45,7 +46,7 @@ pub fn view<'m>(view: &View<'m>, stage: &'m Stage) -> Markup {
             (card(title, "", failure))
         }
         @let findings = findings.iter().filter(|it| it.stage == id);
-        (phases::why_slow(findings, &stage.totals.phases, html! {}))
+        (phases::why_slow(findings, Times::of_stages([stage]), html! {}))
         @if forgotten > 0 {
             p.note.skipped {
                 "The details of " (plural(forgotten, "task")) " are no longer kept. "
@@ -114,7 +115,7 @@ fn tasks<'m>(view: &View<'m>, stage: &'m Stage) -> Markup {
         })
         .text("State", |it| view.state_of(&it.outcome))
         .text("Executor", |it| it.info.executor)
-        .text("Phases", |it| phases::bar(&it.metrics.phases));
+        .text("Phases", |it| Times::of_attempt(it).bar());
     if stage.attempts.iter().any(|it| it.metrics.input.is_some()) {
         table = table.text("Input", |it| {
             html! {

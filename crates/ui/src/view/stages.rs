@@ -5,8 +5,9 @@ use firesteel_events::{Stage, StageProgress};
 use maud::{Markup, html};
 
 use super::parts::{State, card, job_link, meter, site, stage_link, time};
+use super::phases::Times;
 use super::table::Table;
-use super::{View, phases, stage_time};
+use super::{View, stage_time};
 use crate::chart::Unit;
 
 const MOST_RUNNING: usize = 12;
@@ -22,9 +23,9 @@ pub fn table<'m>(
         .text("Ends in", |it| site(&it.info.site))
         .text("State", |it| view.stage_state(it))
         .text("Tasks", |it| meter(view.stage_state(it), it.succeeded.into(), it.info.tasks.into()))
-        .text("Phases", |it| phases::bar(&it.totals.phases))
+        .text("Phases", |it| Times::of_stages([*it]).bar())
         .number("Time", Unit::Micros, |it| stage_time(view.model, it))
-        .number("In tasks", Unit::Micros, |it| it.totals.phases.total())
+        .number("In tasks", Unit::Micros, |it| Times::of_stages([*it]).total())
         .number("Read", Unit::Bytes, |it| it.totals.bytes_in())
         .number("Shuffled", Unit::Bytes, |it| it.totals.shuffle_written_bytes)
         .number("Spilled", Unit::Bytes, |it| it.totals.spilled_bytes)

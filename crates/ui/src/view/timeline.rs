@@ -8,13 +8,14 @@ use firesteel_events::{Attempt, Micros, Model, Outcome, Stage};
 use maud::{Markup, html};
 
 use super::parts::{State, card, sum, time};
+use super::phases::Times;
 use super::table::Table;
 use super::{View, phases};
 use crate::chart::lanes::{Band, Bar, Lane, lanes};
 use crate::chart::{self, Kind, Unit};
 
-const LAUNCH: Kind = Kind { name: "launch", colour: chart::GREY };
-const UNFINISHED: Kind = Kind { name: "unfinished", colour: chart::SLATE };
+const RUNNING: Kind = Kind { name: "running", colour: chart::SLATE };
+const CANCELLED: Kind = Kind { name: "cancelled", colour: chart::BROWN };
 const FAILED: Kind = Kind { name: "failed", colour: chart::RED };
 
 /// The shortest span to zoom to.
@@ -27,26 +28,24 @@ struct Task<'m> {
     took: Micros,
 }
 
-impl Bar<10> for Task<'_> {
-    const KINDS: [Kind; 10] = {
-        let [a, b, c, d, e, f, g] = phases::KINDS;
-        [LAUNCH, a, b, c, d, e, f, g, UNFINISHED, FAILED]
+impl Bar<11> for Task<'_> {
+    const KINDS: [Kind; 11] = {
+        let [a, b, c, d, e, f, g, h] = phases::KINDS;
+        [a, b, c, d, e, f, g, h, RUNNING, CANCELLED, FAILED]
     };
 
     fn span(&self) -> Range<u64> {
         self.span.clone()
     }
 
-    fn parts(&self) -> [u64; 10] {
-        let mut parts = [0; 10];
-        let phases = &self.attempt.metrics.phases;
+    fn parts(&self) -> [u64; 11] {
+        let mut parts = [0; 11];
+        let [phases @ .., running, cancelled, failed] = &mut parts;
         match self.attempt.outcome {
-            Some(Outcome::Succeeded) => {
-                parts[0] = self.took.saturating_sub(phases.total());
-                parts[1..8].copy_from_slice(&phases::times(phases));
-            }
-            Some(Outcome::Cancelled) | None => parts[8] = self.took,
-            Some(Outcome::Failed { .. }) => parts[9] = self.took,
+            Some(Outcome::Succeeded) => *phases = Times::of_attempt(self.attempt).0,
+            None => *running = self.took,
+            Some(Outcome::Cancelled) => *cancelled = self.took,
+            Some(Outcome::Failed { .. }) => *failed = self.took,
         }
         parts
     }
@@ -180,7 +179,7 @@ pub fn view(view: &View) -> Markup {
         .number("Slots", Unit::Count, |(it, _)| it.info.slots.into())
         .number("Tasks done", Unit::Count, |(_, work)| work.done)
         .number("Failed", Unit::Count, |(_, work)| work.failed)
-        .number("Task time", Unit::Micros, |(_, work)| work.time)
+        .number("In tasks", Unit::Micros, |(_, work)| work.time)
         .number("Read", Unit::Bytes, |(_, work)| work.read)
         .number("Spilled", Unit::Bytes, |(_, work)| work.spilled);
     html! {
