@@ -39,8 +39,6 @@ def scope(self: SparkContext, counted: bool = True) -> Iterator[_native.Scope]:
     name = properties.get("spark.scheduler.pool", "") if self._pools is not None else ""
     pool = (name, *(self._pools or {}).get(name, (1, 0)))
     tags, description = list(getJobTags(self)), properties.get("spark.job.description")
-    for key, value in self._hadoop.items():
-        self._engine.conceal(str(key), str(value))
     try:
         yield self._engine.scope(
             pickle.dumps(settings), properties.get(_GROUP), tags, pool, counted, description

@@ -37,7 +37,10 @@ def test_a_listener_hears_of_the_users_own_lines(new_context):
         [(step["site"]["name"], step["site"]["line"]) for step in stage["operators"]]
         for stage in job["plan"]["stages"]
     ]
-    assert operators == [[("range", 1), ("map", 1)], [("reduceByKey", 2), ("values", 2), ("sum", 3)]]
+    assert operators == [
+        [("range", 1), ("map", 1)],
+        [("reduceByKey", 2), ("values", 2), ("sum", 3)],
+    ]
     ends = [event["outcome"] for event in events if event["event"] == "task_ended"]
     assert ends == ["succeeded"] * 4
 
@@ -83,7 +86,9 @@ def test_the_log_has_tracebacks_and_no_credentials(programs):
 
 @pytest.mark.parametrize("enabled", ["true", "false"])
 def test_sparks_settings_turn_the_log_on(new_context, tmp_path, enabled):
-    new_context(settings={"spark.eventLog.enabled": enabled, "spark.eventLog.dir": tmp_path.as_uri()})
+    new_context(
+        settings={"spark.eventLog.enabled": enabled, "spark.eventLog.dir": tmp_path.as_uri()}
+    )
     assert len(list(tmp_path.iterdir())) == (enabled == "true")
 
 

@@ -18,7 +18,8 @@ const SLOW: Micros = 5_000_000;
 const LONGEST_GAP: Micros = 60_000_000;
 const MOST_BARS: usize = 8;
 const STEPS: f64 = 1000.0;
-const TEMPLATE: &str = "{prefix:<24} [{bar:20}] {percent:>3}% {wide_msg}";
+/// It fits 80 columns.
+const TEMPLATE: &str = "{prefix:<22} [{bar:10}] {percent:>3}% {wide_msg}";
 
 /// Where progress and findings are shown.
 pub trait Screen: Send + Sync {
@@ -135,8 +136,8 @@ fn draw_bars(stages: &[StageProgress]) {
             let bar = ProgressBar::new(STEPS as u64).with_style(style.progress_chars("=> "));
             TERMINAL.add(bar.with_prefix(stage.title()).with_finish(ProgressFinish::AndClear))
         });
-        bar.set_position((stage.fraction * STEPS) as u64);
         bar.set_message(stage.summary());
+        bar.set_position((stage.fraction * STEPS) as u64);
     }
 }
 

@@ -81,7 +81,10 @@ impl Context {
     /// Ends all jobs and workers, and deletes the scratch files.
     fn stop(&self, py: Python) {
         let driver = lock(&self.driver).take();
-        py.detach(|| driver.map(|driver| driver.stop()));
+        py.detach(|| {
+            // Listeners need the interpreter to finish, which another holder of the driver may have.
+            driver.inspect(|driver| driver.stop()).map(|driver| driver.flush_events())
+        });
     }
 
     fn shared_folder(&self) -> PyResult<PathBuf> {
@@ -169,11 +172,6 @@ impl Context {
 
     fn findings<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         monitoring::to_python(py, &self.driver()?.findings())
-    }
-
-    /// Keeps the value of a setting out of events, if it is a credential.
-    fn conceal(&self, name: &str, value: &str) -> PyResult<()> {
-        self.driver().map(|driver| driver.conceal(name, value))
     }
 }
 

@@ -147,7 +147,8 @@ impl Storage {
         })
     }
 
-    pub(crate) fn properties(&self) -> BTreeMap<String, String> {
+    /// All properties, credentials among them.
+    pub fn properties(&self) -> BTreeMap<String, String> {
         lock(&self.properties).clone()
     }
 

@@ -33,7 +33,10 @@ impl Subscription {
     pub fn start(listener: impl Listener) -> Result<Self> {
         let (queue, deliveries) = crossbeam_channel::unbounded();
         let thread = thread::Builder::new().name("firesteel-listener".into()).spawn(move || {
-            if let Err(error) = catch(|| Ok(serve(listener, &deliveries))) {
+            if let Err(error) = catch(|| {
+                serve(listener, &deliveries);
+                Ok(())
+            }) {
                 let _ =
                     writeln!(io::stderr(), "firesteel: a listener failed, and is removed: {error}");
             }

@@ -182,6 +182,7 @@ impl Driver {
         let scope = JobScope::current();
         let site = scope.call_site().unwrap_or(site);
         self.stop_to_explain(node, Some(site))?;
+        self.config.storage.properties().iter().for_each(|(name, value)| self.conceal(name, value));
         let id = JobId(self.jobs_submitted.fetch_add(1, Relaxed));
         let (lineage, shuffles) = node.describe(&self.hosts);
         if self.config.executors != Executors::Threads {

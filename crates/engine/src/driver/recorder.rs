@@ -187,7 +187,8 @@ impl Recorder {
 
     pub fn task_reported(&mut self, attempt: AttemptId, tallies: &mut Tallies) {
         if let Some(open) = self.attempts.get_mut(&attempt) {
-            open.report = Some((std::mem::take(&mut tallies.metrics), by_group(&tallies.counters)));
+            open.report =
+                Some((std::mem::take(&mut *tallies.metrics), by_group(&tallies.counters)));
         }
     }
 

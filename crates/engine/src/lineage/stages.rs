@@ -28,6 +28,9 @@ impl Step {
     }
 }
 
+/// Tells map stages apart: a shuffle's id and 0, or a node's id and which parent it will shuffle.
+type Key = (u64, usize);
+
 /// A stage, before it is described.
 #[derive(Clone, Copy)]
 struct End<'n> {
@@ -93,9 +96,8 @@ impl Node {
         StagePlan { stages: parents_first(stages), truncated: room == 0 }
     }
 
-    /// The operators that a task runs to compute this node, and the stages that they read, each
-    /// under a key that tells it from all others.
-    fn pipeline(&self, room: &mut usize) -> (Vec<Operator>, Vec<((RddId, usize), End<'_>)>) {
+    /// The operators that a task runs to compute this node, and the stages that they read.
+    fn pipeline(&self, room: &mut usize) -> (Vec<Operator>, Vec<(Key, End<'_>)>) {
         // What lies behind a cache is visited last, so that any other way to it comes first.
         let (mut ahead, mut behind) = (vec![self], Vec::new());
         let (mut seen, mut nodes, mut inputs) = (HashSet::new(), Vec::new(), Vec::new());
@@ -119,7 +121,7 @@ impl Node {
                     }
                 };
                 source = true;
-                let key = shuffle.map_or((node.id, at + 1), |shuffle| (RddId(shuffle), 0));
+                let key = shuffle.map_or((node.id.0, at + 1), |shuffle| (shuffle, 0));
                 inputs.push((key, End { node: dependency.parent(), shuffle, site: Some(site) }));
             }
             nodes.push((node, source, behind_cache));

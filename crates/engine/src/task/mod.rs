@@ -41,7 +41,7 @@ pub(crate) struct Tallies {
     pub counters: Counters,
     pub additions: Additions,
     #[serde(with = "metrics::as_json")]
-    pub metrics: Metrics,
+    pub metrics: Box<Metrics>,
 }
 
 /// Where in its input files a task is.
@@ -115,7 +115,7 @@ impl Task {
         };
         let (outcome, times) = self.status.meter().measure(|| collect_additions(work));
         let (output, mut additions) = outcome.map_err(|error| self.locate(error))?;
-        let metrics = self.metrics(code, &output, &times);
+        let metrics = self.metrics(code, &output, &times).into();
         additions.extend(self.unkept.take());
         Ok((output, Tallies { counters: self.counters.totals(), additions, metrics }))
     }

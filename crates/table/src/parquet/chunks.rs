@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use bytes::Bytes;
 use firesteel_base::lock;
+use firesteel_base::meter::{self, Count, Phase};
 use firesteel_storage::OpenFile;
 use parquet::errors::{ParquetError, Result};
 use parquet::file::reader::{ChunkReader, Length};
@@ -35,6 +36,8 @@ impl Chunks {
     }
 
     fn fetch(&self, range: Range<u64>) -> Result<Bytes> {
+        let _reading = meter::time(Phase::Read);
+        meter::count(Count::InputBytes, range.end - range.start);
         let mut bytes = vec![0; (range.end - range.start) as usize];
         let read = self.file.read_at(&mut bytes, range.start);
         read.map(|()| bytes.into()).map_err(|error| ParquetError::External(error.into()))
