@@ -72,13 +72,15 @@ def test_terasort_from_s3_to_s3(cluster, minio, bucket):
     reports = []
     for master in ["ray", "local"]:
         firesteel("terasort", f"--master={master}", f"{bucket.url}/rows", f"{bucket.url}/{master}")
-        reports.append(firesteel("teravalidate", f"--master={master}", f"{bucket.url}/{master}"))
+        firesteel("teravalidate", f"--master={master}", f"{bucket.url}/{master}", f"{bucket.url}/report-{master}")
+        reports.append(bucket.read(bucket.keys(f"report-{master}/part")[0]))
     on_ray, local = (
         b"".join(map(bucket.read, bucket.keys(f"{it}/part"))) for it in ["ray", "local"]
     )
     assert len(on_ray) == 20_000_000
     assert on_ray == local
     assert reports[0] == reports[1]
+    assert reports[0].startswith(b"checksum")
     assert bucket.pending() == []
 
 
@@ -137,16 +139,18 @@ def test_files_classes_caches_and_accumulators_reach_all_nodes(run, tmp_path):
             return Key(n % 5), int(Path(SparkFiles.get("rates")).read_text()) * factor.value
 
         def place(records):
-            mark("slot")
+            mark("slot"), wait("go")
             return records
 
         seen, factor = sc.accumulator(0), sc.broadcast(2)
-        pairs = sc.range(600, numSlices=6).barrier().mapPartitions(place).map(pair).cache()
+        pairs = sc.range(600, numSlices=6).mapPartitions(place).map(pair).cache()
         print(sorted((k.number, v) for k, v in pairs.reduceByKey(lambda a, b: a + b).collect()))
         print(pairs.values().cartesian(pairs.values()).count(), seen.value)
         """,
         "--files=rates",
     )
+    program.wait_for("slot", SLOTS)
+    program.sign("go")
     assert program.output() == f"{[(key, 1680) for key in range(5)]}\n360000 600\n"
     assert len(set(program.marks("slot"))) == 3
     assert program.errors() == "a task prints\n"
