@@ -9,6 +9,7 @@ again by a witness: an interpreter that was started afresh.
 import pickle
 import subprocess
 import sys
+from contextlib import suppress
 from functools import cache
 from typing import IO
 
@@ -57,10 +58,11 @@ def _witness() -> tuple[IO[bytes], IO[bytes]]:
 def serve() -> None:
     """Answers until the worker has gone."""
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
-        settings, keys = pickle.load(sys.stdin.buffer)
-        _worker.apply(settings)
-        _pickling.forget_classes()
-        unstable = (key for key, it in keys if _native.portable_hash(pickle.loads(key)) != it)
-        pickle.dump(next(unstable, None), answers)
-        answers.flush()
+    with suppress(EOFError):
+        while True:
+            settings, keys = pickle.load(sys.stdin.buffer)
+            _worker.apply(settings)
+            _pickling.forget_classes()
+            unstable = (key for key, it in keys if _native.portable_hash(pickle.loads(key)) != it)
+            pickle.dump(next(unstable, None), answers)
+            answers.flush()

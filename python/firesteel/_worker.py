@@ -104,7 +104,7 @@ def begin_task(pickled_settings: bytes, task: _native.RunningTask) -> None:
 
 
 def _for_this_node(settings: Settings, task: _native.RunningTask) -> Settings:
-    """Added files come first, and then the node's own packages. It may lack the driver's folders."""
+    """Added files come first, then the node's own packages. It may lack the driver's folders."""
     copies = [str(task.local_copy(Path(entry))) for entry in settings.path]
     scratch = task.local_copy(settings.scratch)
     added = [copy for copy in copies if Path(copy).is_relative_to(scratch)]

@@ -25,13 +25,14 @@ print(json.dumps({"actors": len(actors), "groups": groups}))
 class RayCluster:
     """`head` is where drivers run."""
 
-    def __init__(self, network, size, head_cpus=CPUS):
+    def __init__(self, network, size, head_cpus=CPUS, dashboard=False):
         self._network = network
         self.head = network.add_host()
         self.hosts = [self.head]
         self.environment = {
             "HOME": str(PRIVATE),
             "TMPDIR": str(SCRATCH),
+            "FIRESTEEL_QUIET": "1",
             "RAY_TMPDIR": str(PRIVATE),
             "RAY_ADDRESS": f"{self.head.address}:6379",
             "RAY_AUTH_TOKEN": secrets.token_hex(16),
@@ -44,7 +45,7 @@ class RayCluster:
             "RAY_health_check_timeout_ms": "3000",
             "RAY_health_check_failure_threshold": "3",
         }
-        self._start(self.head, head_cpus, {}, "--head", "--include-dashboard=false")
+        self._start(self.head, head_cpus, {}, "--head", f"--include-dashboard={dashboard}")
         self.add_nodes(size - 1)
 
     def add_nodes(self, count, env=None):

@@ -16,8 +16,8 @@ from ray_cluster import CPUS, Program, RayCluster
 ROOT = Path(__file__).parents[2]
 CONFORMANCE = ROOT / "tests/conformance"
 SLOTS = 3 * CPUS
-# These print the master, or the hash of an object that has another on each node.
-DEPEND_ON_THE_MASTER = set()
+# It prints the master.
+DEPEND_ON_THE_MASTER = {"sql-door"}
 
 # Makes sure that all nodes have their executors before the job that counts.
 FILL_ALL_SLOTS = f"sc.range({SLOTS}, numSlices={SLOTS}).barrier().mapPartitions(list).count()\n"
@@ -51,7 +51,7 @@ def some_text(size):
 @pytest.mark.parametrize("case", sorted({*cases("pyspark", "main.py")} - DEPEND_ON_THE_MASTER))
 def test_recorded_pyspark_case(cluster, case, tmp_path):
     # The checker's own first arguments are `--master local[2]`.
-    on_ray = 'shift 2; exec firesteel submit --master ray -c spark.default.parallelism=2 -c spark.local.dir="$0" "$@"'
+    on_ray = 'shift 2; exec firesteel submit --master "ray[2]" --tmp-dir "$0" "$@"'
     checker = [sys.executable, CONFORMANCE / "check-pyspark", "--only", case, "--"]
     cluster.run(*checker, "sh", "-c", on_ray, PRIVATE / "scratch", env={"TMPDIR": str(tmp_path)})
 
@@ -72,7 +72,12 @@ def test_terasort_from_s3_to_s3(cluster, minio, bucket):
     reports = []
     for master in ["ray", "local"]:
         firesteel("terasort", f"--master={master}", f"{bucket.url}/rows", f"{bucket.url}/{master}")
-        firesteel("teravalidate", f"--master={master}", f"{bucket.url}/{master}", f"{bucket.url}/report-{master}")
+        firesteel(
+            "teravalidate",
+            f"--master={master}",
+            f"{bucket.url}/{master}",
+            f"{bucket.url}/report-{master}",
+        )
         reports.append(bucket.read(bucket.keys(f"report-{master}/part")[0]))
     on_ray, local = (
         b"".join(map(bucket.read, bucket.keys(f"{it}/part"))) for it in ["ray", "local"]
@@ -99,7 +104,7 @@ def test_word_count_from_hdfs_runs_near_its_blocks(cluster, new_hdfs, run, tmp_p
         hdfs.shell("-put", tmp_path / "name", f"/{host.name}.txt", machine=host)
     places = run(f"""
         names = sc.textFile("{hdfs.url}/*.txt", 1)
-        print([name == host for name, host in names.map(lambda x: (x, socket.gethostname())).collect()])
+        print(names.map(lambda name: name == socket.gethostname()).collect())
     """)
     assert places.output() == "[True, True, True]\n"
 
@@ -183,7 +188,7 @@ def test_a_key_whose_hash_differs_between_nodes_fails_the_job(run, key):
         class Odd:
             def __eq__(self, other): return True
             def __hash__(self): return hash(type(self))
-        sc.range(60, numSlices=6).map(lambda n: ({key}, 1)).reduceByKey(lambda a, b: a + b).collect()
+        sc.range(60, numSlices=6).map(lambda n: ({key}, 1)).reduceByKey(max).collect()
     """)
     assert "differs from one process to the next" in program.failure()
 
@@ -318,3 +323,17 @@ def test_a_driver_that_is_ended_leaves_nothing(cluster, run, signal):
     program.process.send_signal(signal)
     assert program.process.wait(60) != 0
     cluster.wait_until_clean()
+
+
+def test_ray_job_submit_brings_its_working_folder(network, tmp_path):
+    cluster = RayCluster(network, 2, head_cpus=0, dashboard=True)
+    (tmp_path / "helpers.py").write_text("def double(n): return 2 * n")
+    (tmp_path / "app.py").write_text(
+        "import helpers, pyspark\n"
+        "print('sum', pyspark.SparkContext().range(100).map(helpers.double).sum())"
+    )
+    submit = ["ray", "job", "submit", "--working-dir", tmp_path, "--"]
+    job = ["firesteel", "submit", "--master", "ray", "app.py"]
+    printed = cluster.run(*submit, *job, env={"RAY_ADDRESS": "http://127.0.0.1:8265"}).stdout
+    assert "sum 9900\n" in printed
+    cluster.stop()

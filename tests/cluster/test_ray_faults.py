@@ -2,7 +2,6 @@
 
 import os
 import signal
-
 from collections import Counter
 
 import pytest
@@ -61,7 +60,7 @@ def start_shuffle(cluster, folder, output=None, env=None):
 
 def saved(folder):
     names = [f"part-{number:05}" for number in range(REDUCERS)]
-    assert sorted(os.listdir(folder)) == ["_SUCCESS", *names]
+    assert sorted(path.name for path in folder.iterdir()) == ["_SUCCESS", *names]
     return sorted("".join((folder / name).read_text() for name in names).splitlines())
 
 
@@ -121,7 +120,7 @@ def test_a_node_is_cut_off_and_goes_on_writing(cluster, tmp_path, minio, bucket,
     wait_until(lambda: not cluster.processes(victim, "firesteel._"), "the node to give up", 200)
     if storage == "s3":
         (tmp_path / "sums").mkdir()
-        for key in bucket.keys():
+        for key in bucket.keys("sums/"):
             (tmp_path / key).write_bytes(bucket.read(key))
     assert saved(tmp_path / "sums") == SUMS
     assert assert_ran_again(program, victim.name)

@@ -1,4 +1,4 @@
-//! The process that speaks to Ray for the driver, which runs `bridge.py`.
+//! The process that speaks to Ray for the driver, which runs the files in `python/`.
 //!
 //! Ray ends a driver's process when it loses its cluster, and may already be in use by the user's
 //! program. In a process of its own it can do no harm, and every door reaches it in the same way.
@@ -23,6 +23,15 @@ use super::protocol::FromNode;
 use super::settings::Settings;
 use crate::backend::process::{Interpreter, channel, this_binary};
 use crate::driver::{Mailbox, Message};
+
+/// The program, and what it imports.
+const MODULES: [(&str, &str); 5] = [
+    ("ray_bridge.py", include_str!("python/ray_bridge.py")),
+    ("ray_driver.py", include_str!("python/ray_driver.py")),
+    ("ray_orders.py", include_str!("python/ray_orders.py")),
+    ("ray_actor.py", include_str!("python/ray_actor.py")),
+    ("ray_files.py", include_str!("python/ray_files.py")),
+];
 
 /// Ray waits for ever on a machine that is not a node of the cluster.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(90);
@@ -194,12 +203,14 @@ impl Drop for Bridge {
 }
 
 fn spawn(python: &Path, scratch: &Path) -> Result<(UnixStream, Child)> {
-    let script = scratch.join("ray_bridge.py");
-    fs::write(&script, include_str!("bridge.py")).cannot("write", &script)?;
+    for (name, source) in MODULES {
+        fs::write(scratch.join(name), source).cannot("write to", scratch)?;
+    }
     let (socket, theirs) = UnixStream::pair()?;
     let mut command = Command::new(python);
     // Standard output is for results. In a group of its own, Ctrl-C does not reach it.
-    command.arg(script).stdin(OwnedFd::from(theirs)).stdout(io::stderr()).process_group(0);
+    command.arg(scratch.join(MODULES[0].0)).env_remove("PYTHONSAFEPATH");
+    command.stdin(OwnedFd::from(theirs)).stdout(io::stderr()).process_group(0);
     let process = command.spawn().map_err(|error| {
         let hint = "set FIRESTEEL_RAY_PYTHON to a Python that has Ray";
         Error::new(ErrorKind::Io, format_args!("cannot start {python:?}: {error}; {hint}"))

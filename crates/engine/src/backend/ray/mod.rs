@@ -222,7 +222,7 @@ impl Backend for Ray {
             }
         };
         slot.idle_since = None;
-        if self.shared_for != Some(task.job) {
+        if self.shared_for < Some(task.job) {
             self.shared_for = Some(task.job);
             self.bridge.order(Order::Share);
         }

@@ -1,0 +1,52 @@
+"""The bridge's side of its channel to the driver."""
+
+import json
+import os
+import queue
+import shutil
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NoReturn
+
+SCRATCH = Path(__file__).parent
+
+
+class Driver:
+    def __init__(self) -> None:
+        self.socket = socket.socket(fileno=os.dup(0))
+        self.writing = threading.Lock()
+        self.orders: queue.SimpleQueue[tuple[dict[str, Any], bytes]] = queue.SimpleQueue()
+        self.spawn(self.listen)
+
+    def tell(self, news: str, payload: bytes = b"", **fields: object) -> None:
+        header = json.dumps({"news": news, "bytes": len(payload), **fields})
+        with self.writing, suppress(OSError):
+            self.socket.sendall(header.encode() + b"\n" + payload)
+
+    def fail(self, why: str) -> NoReturn:
+        self.tell("failed", why=why)
+        os._exit(1)
+
+    def guard(self, work: Callable[..., None], *arguments: object) -> None:
+        """Runs `work`, whose failure ends the bridge."""
+        try:
+            work(*arguments)
+        except Exception as error:
+            self.fail(f"Ray failed: {type(error).__name__}: {error}")
+
+    def spawn(self, work: Callable[..., None], *arguments: object) -> None:
+        threading.Thread(target=self.guard, args=(work, *arguments), daemon=True).start()
+
+    def listen(self) -> NoReturn:
+        """Ends this process with the driver. Ray then ends the actors, and frees the CPUs."""
+        with suppress(OSError, ValueError), self.socket.makefile("rb") as orders:
+            for line in orders:
+                order = json.loads(line)
+                if order["order"] == "end":
+                    os._exit(0)
+                self.orders.put((order, orders.read(order.pop("bytes"))))
+        shutil.rmtree(SCRATCH, ignore_errors=True)
+        os._exit(1)
