@@ -44,6 +44,7 @@ fn files_as_people_save_them_give_the_clean_rows() {
         CLEAN.replace('\n', "\r").into(),
         format!("\n \n{}", CLEAN.replace('\n', "\n\n")).into(),
         CLEAN.trim_end().into(),
+        CLEAN.replace("name,grams", "NAME, Grams ").into(),
         utf16(&format!("\u{feff}{CLEAN}")),
     ] {
         assert_eq!(read(bytes, CsvInput::<Stone>::new()).unwrap(), stones());

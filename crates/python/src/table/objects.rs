@@ -17,6 +17,9 @@ use crate::value::row::RowType;
 /// Enough for eleven years.
 const KEPT_DATES: usize = 4096;
 
+/// Days since 1970, and their object.
+type KeptDate = (i32, Py<PyAny>);
+
 /// How the objects of one column are made and taken apart.
 pub struct Cell {
     kind: Type,
@@ -25,7 +28,7 @@ pub struct Cell {
     row: Option<RowType>,
     parts: Vec<Cell>,
     /// Dates that have been made, each in the place that its number picks.
-    dates: RefCell<Vec<Option<(i32, Py<PyAny>)>>>,
+    dates: RefCell<Vec<Option<KeptDate>>>,
 }
 
 impl Cell {

@@ -111,7 +111,9 @@ impl Scan {
         let mut rows = rows.in_task()?;
         Ok(tracked(split, worker, false, move |py| {
             let offset = rows.next(&mut |at, value: &Value| slots.put(py, at, value)).in_task()?;
-            slots.failure.take().map_or(Ok(()), Err)?;
+            if let Some(error) = &slots.failure {
+                return Err(error.clone_ref(py));
+            }
             let objects = slots.objects.iter().map(|object| object.bind(py).clone());
             offset.map(|offset| Ok((offset, row.build(py, objects)?))).transpose()
         }))

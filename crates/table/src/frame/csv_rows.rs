@@ -49,7 +49,7 @@ impl CsvRows {
                 let text = (field < record.len()).then(|| record.field(field)).filter(|text| {
                     // Once null has a word of its own, a pair of quotes is an empty text.
                     let is_quoted = || *kind == Type::Text && record.is_quoted(field);
-                    text != null && (!text.is_empty() || is_quoted())
+                    if text.is_empty() { !null.is_empty() && is_quoted() } else { text != null }
                 });
                 match text.map_or(Ok(Value::Null), |text| columns.spelling.parse(text, kind)) {
                     Ok(ref value) => put(at, value),

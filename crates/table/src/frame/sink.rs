@@ -149,7 +149,8 @@ impl<'a> Sink<'a> {
         for &at in &self.options.folder_columns {
             push_folder(&self.fields[at].name, &row[at], &self.folder_spelling, &mut folder)?;
         }
-        if folder != self.folder || Some(self.rows) == self.options.file_rows {
+        let has_moved = !folder.is_empty() && folder != self.folder;
+        if has_moved || Some(self.rows) == self.options.file_rows {
             self.close()?;
             self.folder = folder;
         }

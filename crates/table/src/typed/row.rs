@@ -40,8 +40,9 @@ impl Layout {
             Some(chosen) => chosen.iter().map(find).collect::<Result<_, _>>()?,
             None => Vec::from_iter(0..all.len()),
         };
-        let mut in_order = true;
+        let (mut in_order, mut all) = (true, all.to_vec());
         if let Shape::Struct(fields) = shape_of::<T>(&[]) {
+            respell(&mut all, fields);
             let place = |&pick: &usize| fields.iter().position(|field| *field == all[pick]);
             picks.retain(|pick| place(pick).is_some());
             picks.sort_by_key(place);
@@ -71,6 +72,21 @@ impl Layout {
     fn too_wide(&self, used: usize) -> Flaw {
         let width = self.picks.len();
         Flaw::new(format_args!("it has {width} columns, and the record's type takes {used}"))
+    }
+}
+
+/// Gives a field that has no column the one whose name differs only in case or outer spaces. An
+/// `Option` would otherwise be `None` in every row, without a word.
+fn respell(columns: &mut [String], fields: &[&str]) {
+    for &field in fields {
+        let is_like = |column: &&mut String| {
+            !fields.contains(&column.as_str()) && column.trim().eq_ignore_ascii_case(field)
+        };
+        if !columns.iter().any(|column| column == field)
+            && let Some(column) = columns.iter_mut().find(is_like)
+        {
+            *column = field.into();
+        }
     }
 }
 
