@@ -35,7 +35,10 @@ def _instant(time: datetime) -> int:
 
 
 _HELPERS: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
-    "date": (lambda days: date.fromordinal(_EPOCH_DAY + days), lambda day: day.toordinal() - _EPOCH_DAY),
+    "date": (
+        lambda days: date.fromordinal(_EPOCH_DAY + days),
+        lambda day: day.toordinal() - _EPOCH_DAY,
+    ),
     "decimal": (Decimal, str),
     "timestamp": (_local_time, _instant),
     "timestamp_ntz": (
