@@ -5,11 +5,10 @@ from doors import defines, failure, firesteel, rust_tests, submit
 from hosts import BRIDGE_ADDRESS
 from servers import as_xml
 
-pytestmark = pytest.mark.smoke
-
 BLOCK = ("x" * 1023 + "\n") * 1024
 
 
+@pytest.mark.smoke
 def test_splits_follow_blocks_to_their_hosts_and_outlive_a_data_node(new_host, new_hdfs, tmp_path):
     hosts = [new_host() for _ in range(3)]
     hdfs = new_hdfs(hosts)
@@ -33,6 +32,7 @@ def test_splits_follow_blocks_to_their_hosts_and_outlive_a_data_node(new_host, n
     hdfs.stop()
 
 
+@pytest.mark.smoke
 def test_plain_paths_are_on_the_default_file_system(hdfs, tmp_path):
     (tmp_path / "local").write_text("b\na\n")
     job = ["streaming", "-fs", hdfs.url, "-mapper", "cat", "-input", f"file:{tmp_path}/local"]
@@ -41,6 +41,7 @@ def test_plain_paths_are_on_the_default_file_system(hdfs, tmp_path):
         assert firesteel("sort", path, "-D", f"fs.defaultFS={hdfs.url}").stdout == "a\t\nb\t\n"
 
 
+@pytest.mark.smoke
 def test_a_name_service_in_the_configuration_folder(hdfs, tmp_path):
     settings = {
         "fs.defaultFS": "hdfs://service",

@@ -10,8 +10,6 @@ import pytest
 from doors import OnHdfs, OnS3, defines, failure, firesteel, rust_tests, submit
 from hosts import wait_until
 
-pytestmark = pytest.mark.smoke
-
 
 @pytest.fixture(params=["s3", "hdfs"])
 def place(request, tmp_path):
@@ -25,12 +23,14 @@ def parts(files, folder):
     return [data for name, data in sorted(files.items()) if name.startswith(f"{folder}/part-")]
 
 
+@pytest.mark.smoke
 def test_the_rust_api_save_modes_races_and_zombies(place):
     properties = "\n".join(f"{name}={value}" for name, value in place.properties.items())
     rust_tests(TEST_ROOT=place.url, TEST_PROPERTIES=properties)
     assert [name for name in place.files() if ".firesteel" in name or "pending" in name] == []
 
 
+@pytest.mark.smoke
 def test_the_command_sorts_large_and_compressed_files(place):
     numbers = random.Random(1)
     lines = [b"%s\n" % numbers.randbytes(200).hex().encode() for _ in range(30_000)]
@@ -83,6 +83,7 @@ def test_terasort(place):
     assert report.decode().split() == ["checksum", made.split("(")[1].split()[0]]
 
 
+@pytest.mark.smoke
 def test_streaming_reads_ships_and_writes_and_keeps_the_keys_to_itself(place, tmp_path):
     mapper = b'#!/bin/sh\necho "$mapreduce_map_input_file $(cat) $(cat lib/_word)"\nenv\n'
     place.put({"in/a": b"flint\n", "code/map.sh": mapper, "code/lib/_word": b"steel"})
@@ -108,6 +109,7 @@ def test_a_job_that_fails_leaves_nothing(place):
     assert place.files() == inputs
 
 
+@pytest.mark.smoke
 def test_python_reads_and_writes_every_format(place, tmp_path):
     place.put({"in/a": b"1234", "in/b": b"56\n78\n", "lib/helper.py": b"WORD = 'steel'\n"})
     program = """
@@ -158,6 +160,29 @@ def test_python_reads_and_writes_every_format(place, tmp_path):
     assert firesteel("inspect", f"{place.url}/sequence", *options).stdout == "1\ta\n2\tb\n3\tc\n"
 
 
+@pytest.mark.smoke
+def test_tables_in_every_format_and_mode(place, tmp_path):
+    program = """
+        import pyspark.sql
+        spark = pyspark.sql.SparkSession(sc)
+        rows = [(number, f"k {number % 2}%") for number in range(6)]
+        frame = spark.createDataFrame(rows, "n long, key string")
+        for format in ["csv", "json", "parquet"]:
+            path = f"{arguments[0]}/{format}"
+            def write(frame, mode):
+                frame.write.partitionBy("key").save(path, format, mode, header=True)
+            def read():
+                return spark.read.load(path, format, header=True, inferSchema=True)
+            write(frame, "error")
+            write(frame, "append")
+            write(frame, "ignore")
+            write(read(), "overwrite")
+            print(sorted(map(tuple, read().collect())) == sorted(rows * 2))
+    """
+    assert submit(tmp_path, program, place.url, conf=place.properties) == "True\n" * 3
+
+
+@pytest.mark.smoke
 def test_a_job_on_another_machine_leaves_a_shared_folders_staging_alone(new_host, tmp_path):
     """On NFS it could not see the lock, so it must not go by the lock: not even by a lost one."""
     first, second = new_host(), new_host()

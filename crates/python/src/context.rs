@@ -94,6 +94,7 @@ impl Context {
     /// Sets a Hadoop property of the storage, or takes it back.
     fn set_property(&self, name: &str, value: Option<&str>) {
         if let Some(driver) = &*lock(&self.driver) {
+            value.inspect(|value| driver.conceal(name, value));
             let storage = &driver.config().storage;
             value.map_or_else(|| storage.unset(name), |value| storage.set(name, value));
         }

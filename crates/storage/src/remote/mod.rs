@@ -104,7 +104,8 @@ trait FileSystem: Send + Sync {
 
 #[async_trait]
 trait Ranges: Send + Sync {
-    async fn read(&self, range: Range<u64>) -> io::Result<Bytes>;
+    /// The bytes, in the pieces that they came in: joining those would only cost a copy.
+    async fn read(&self, range: Range<u64>) -> io::Result<Vec<Bytes>>;
 }
 
 impl Remote {

@@ -1,7 +1,7 @@
 //! Reading a remote file in ranges, several at once.
 
 use std::collections::VecDeque;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::sync::Arc;
 
 use bytes::{Buf, Bytes};
@@ -37,9 +37,9 @@ impl RemoteFile {
         let step = self.longest_range as usize;
         let pieces = stream::iter(buffer.chunks_mut(step).zip((offset..).step_by(step)));
         let filled =
-            pieces.map(Ok).try_for_each_concurrent(AHEAD + 1, |(piece, start)| async move {
-                piece.copy_from_slice(&self.request(start, piece.len() as u64).outcome().await?);
-                Ok(())
+            pieces.map(Ok).try_for_each_concurrent(AHEAD + 1, |(mut room, start)| async move {
+                let arrived = self.request(start, room.len() as u64).outcome().await?;
+                arrived.iter().try_for_each(|bytes| room.write_all(bytes))
             });
         wait(filled).map_err(|error| self.error(error))
     }
@@ -51,11 +51,11 @@ impl RemoteFile {
         Box::new(Prefetcher { from: self, start, end, asked_to: start, current, coming, failure })
     }
 
-    fn request(&self, start: u64, len: u64) -> Background<Bytes> {
+    fn request(&self, start: u64, len: u64) -> Background<Vec<Bytes>> {
         let ranges = self.ranges.clone();
         Background::start(async move {
             let bytes = ranges.read(start..start + len).await?;
-            let whole = bytes.len() as u64 == len;
+            let whole = bytes.iter().map(Bytes::len).sum::<usize>() as u64 == len;
             whole.then_some(bytes).ok_or_else(|| io::Error::other("the reply has the wrong length"))
         })
     }
@@ -70,8 +70,8 @@ struct Prefetcher {
     start: u64,
     end: u64,
     asked_to: u64,
-    current: Bytes,
-    coming: VecDeque<Background<Bytes>>,
+    current: VecDeque<Bytes>,
+    coming: VecDeque<Background<Vec<Bytes>>>,
     /// After a range has failed, reading on would leave a gap.
     failure: Option<Error>,
 }
@@ -90,7 +90,6 @@ impl Prefetcher {
 
     fn advance(&mut self) -> Result<()> {
         self.failure.clone().map_or(Ok(()), Err)?;
-        self.current = Bytes::new();
         let is_first = self.asked_to == self.start;
         if self.coming.is_empty() && self.asked_to < self.from.file.len {
             self.ask();
@@ -100,7 +99,8 @@ impl Prefetcher {
         }
         if let Some(next) = self.coming.pop_front() {
             let next = wait(next.outcome()).map_err(|error| self.from.error(error));
-            self.current = next.inspect_err(|error| self.failure = Some(error.clone()))?;
+            let next = next.inspect_err(|error| self.failure = Some(error.clone()))?;
+            self.current.extend(next.into_iter().filter(|bytes| !bytes.is_empty()));
         }
         Ok(())
     }
@@ -111,8 +111,10 @@ impl Read for Prefetcher {
         if self.current.is_empty() {
             self.advance()?;
         }
-        let len = buffer.len().min(self.current.len());
-        self.current.copy_to_slice(&mut buffer[..len]);
+        let Some(bytes) = self.current.front_mut() else { return Ok(0) };
+        let len = buffer.len().min(bytes.len());
+        bytes.copy_to_slice(&mut buffer[..len]);
+        self.current.pop_front_if(|bytes| bytes.is_empty());
         Ok(len)
     }
 }

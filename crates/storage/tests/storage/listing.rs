@@ -128,3 +128,11 @@ fn a_spooled_stream_is_known_by_the_given_name() {
     let file = spool(&b"plain text, really"[..], dir.path(), Path::new("pipe.gz")).unwrap();
     assert_fails(file_lines(&file, 1), &["\"pipe.gz\"", "gzip"]);
 }
+
+#[test]
+#[cfg(not(feature = "remote"))]
+fn a_build_without_s3_or_hdfs_says_how_to_get_them() {
+    let refusal = |address: &str| list(address.as_ref(), &ListOptions::default());
+    assert_fails(refusal("s3a://bucket/a"), &["s3a://bucket/a", "--features s3"]);
+    assert_fails(refusal("hdfs:///a"), &["hdfs:///a", "--features hdfs"]);
+}

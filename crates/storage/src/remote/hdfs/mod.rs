@@ -13,6 +13,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bytes::Bytes;
 use firesteel_base::Result;
+use futures::TryStreamExt;
 use hdfs_native::client::FileStatus;
 use hdfs_native::file::{FileReader, FileWriter};
 use hdfs_native::{Client, ClientBuilder, HdfsError, WriteOptions};
@@ -124,9 +125,12 @@ impl FileSystem for Hdfs {
 
 #[async_trait]
 impl Ranges for FileReader {
-    async fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
+    async fn read(&self, range: Range<u64>) -> io::Result<Vec<Bytes>> {
         let len = range.end - range.start;
-        self.read_range(range.start as usize, len as usize).await.map_err(explain)
+        self.read_range_stream(range.start as usize, len as usize)
+            .try_collect()
+            .await
+            .map_err(explain)
     }
 }
 

@@ -199,10 +199,10 @@ struct Object {
 
 #[async_trait]
 impl Ranges for Object {
-    async fn read(&self, range: Range<u64>) -> io::Result<Bytes> {
+    async fn read(&self, range: Range<u64>) -> io::Result<Vec<Bytes>> {
         let options = GetOptions::new().with_range(Some(range)).with_if_match(self.tag.clone());
         let bytes = async { self.bucket.store.get_opts(&self.key, options).await?.bytes().await };
-        bytes.await.map_err(|error| match error {
+        bytes.await.map(|bytes| vec![bytes]).map_err(|error| match error {
             object_store::Error::Precondition { .. } => io::Error::other(CHANGED),
             object_store::Error::NotFound { .. } => {
                 io::Error::other(format!("{CHANGED}, and is gone"))
