@@ -142,9 +142,9 @@ def test_to_debug_string_runs_nothing_and_captures_nothing(new_context):
         "  reduceByKey",
         "  mapValues",
     ]
-    assert b"s0 --> s1" in scaled.toDebugString("mermaid")
+    assert "s0 --> s1" in scaled.explain("mermaid")
     with pytest.raises(ValueError, match="not one of text, graphviz and mermaid"):
-        scaled.toDebugString("svg")
+        scaled.explain("svg")
     assert sc.statusTracker().getJobIdsForGroup() == []
     factor = 7
     assert scaled.collect() == [(1, 7)]

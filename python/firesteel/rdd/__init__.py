@@ -127,14 +127,16 @@ class RDD(Generic[T_co]):
     def getNumPartitions(self) -> int:
         return self._chain()[0]._graph().partitions()
 
-    def toDebugString(self, format: str = "text") -> bytes:
+    def explain(self, format: str = "text") -> str:
         """The stages that an action would run, as "text", "graphviz" or "mermaid". None is run."""
         # A chain that waits captures its variables later, so the one that is shown is not kept.
         built = self._built
         graph, self._built = self._graph(), built
-        stages = graph.explain(format)
-        heading = f"({self.getNumPartitions()}) {self!r}\n" if format == "text" else ""
-        return (heading + stages.rstrip()).encode()
+        return graph.explain(format)
+
+    def toDebugString(self) -> bytes:
+        """This RDD, and below it the stages that `explain` gives."""
+        return f"({self.getNumPartitions()}) {self!r}\n{self.explain().rstrip()}".encode()
 
     def __repr__(self) -> str:
         kind = _SPARK_CLASSES.get(self._operator, "PythonRDD")
