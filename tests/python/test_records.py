@@ -262,20 +262,3 @@ def test_a_sort_counts_once_when_only_some_keys_need_python(sc):
     keys = sc.parallelize([4, 2, Decimal(1), 3], 2).map(lambda key: seen.add(1) or key)
     assert keys.sortBy(lambda key: key).collect() == [1, 2, 3, 4]
     assert seen.value == 4
-
-
-def test_recognised_functions_give_what_calling_them_gives(sc):
-    records = ["a", None, (1, 2), 3.5]
-    for function in (
-        lambda x: (x, 1),
-        lambda x: (x, True),
-        lambda x: (x, "one"),
-        lambda x: (x, (1, 2.0)),
-        lambda x: (1, x),
-        lambda x, one=2: (x, one),
-    ):
-        assert repr(sc.parallelize(records).map(function).collect()) == repr(
-            [*map(function, records)]
-        )
-    with pytest.raises(Py4JJavaError, match="missing 1 required positional argument"):
-        sc.parallelize(records).map(lambda x, y: (x, 1)).collect()

@@ -11,6 +11,7 @@ mod error;
 mod function;
 mod job;
 mod ops;
+mod shortcut;
 mod table;
 mod template;
 mod value;

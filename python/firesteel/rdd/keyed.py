@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any
 from firesteel import _native
 from firesteel._native import portable_hash
 from firesteel._pickling import dump_function
-from firesteel._recognising import is_sum
 from firesteel.errors import PySparkRuntimeError
 from firesteel.rdd._types import K, T, U, V
 from firesteel.resultiterable import ResultIterable
@@ -109,9 +108,7 @@ def _fold(
 ) -> RDD[Any]:
     start, add, merge = functions
     partitioner = Partitioner(reduce_partitions(numPartitions, self), partitionFunc)
-    pickled = dump_function(
-        {"start": start, "add": add, "merge": merge, "has_zero": has_zero, "is_sum": is_sum(add)}
-    )
+    pickled = dump_function({"start": start, "add": add, "merge": merge, "has_zero": has_zero})
     local = partitioner == self.partitioner
     graph = _native.fold_by_key(self._graph(), pickled, partitioner._for_engine(), local)
     return shuffled("combineByKey", graph, [self], partitioner, numPartitions)

@@ -8,7 +8,6 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from firesteel._recognising import pairs_with_constant
 from firesteel.errors import PySparkRuntimeError
 from firesteel.rdd._types import K, T, U, V
 
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 
 def map_(self: RDD[T], f: Callable[[T], U], preservesPartitioning: bool = False) -> RDD[U]:
     """Turns each record into another."""
-    return self._then("pairWith" if pairs_with_constant(f) else "map", f, preservesPartitioning)
+    return self._then("map", f, preservesPartitioning)
 
 
 def flatMap(

@@ -16,7 +16,8 @@ use super::exchange::{Exchange, MapSide, Partitioner, Placer, collector};
 use super::{Graph, Op};
 use crate::cursor::{Cursor, from_fn};
 use crate::error::{EngineResult, PythonResult};
-use crate::function::{Function, call, call2};
+use crate::function::{Function, call};
+use crate::shortcut::Binary;
 use crate::value::compact::{Key, Value};
 use crate::value::{codec, hash, pair, unpair};
 use crate::worker::Worker;
@@ -48,11 +49,9 @@ pub fn fold_by_key(
 struct Functions {
     /// `None` if a key's first value is its state.
     start: Option<Py<PyAny>>,
-    add: Py<PyAny>,
-    merge: Py<PyAny>,
+    add: Binary,
+    merge: Binary,
     has_zero: bool,
-    /// Whether `add` is known to be `a + b`.
-    is_sum: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -147,15 +146,7 @@ impl Fold for PythonFold<'_> {
 
     #[inline(always)]
     fn add(&self, (number, state): (u64, Value), value: Value) -> Result<(u64, Value)> {
-        if self.functions.is_sum
-            && let Some(sum) = state.plain_sum(&value)
-        {
-            return Ok((number, sum));
-        }
-        let (py, add) = (self.py, self.functions.add.bind(self.py));
-        (|| call2(add, &state.into_object(py)?, &value.into_object(py)?))()
-            .map(|state| (number, Value::of(state)))
-            .for_engine()
+        Ok((number, self.functions.add.call(self.py, state, value).for_engine()?))
     }
 
     #[inline(always)]
@@ -207,11 +198,13 @@ impl Op for Merging {
             }
             let (_, first) =
                 worker.task.next_record(&mut groups).in_task()?.expect("a group has a record");
-            let mut state = codec::decode(py, Header::split(first).1)?;
+            let decode = |value: &[u8]| codec::decode(py, Header::split(value).1).map(Value::of);
+            let mut state = decode(first)?;
             while let Some((_, later)) = worker.task.next_record(&mut groups).in_task()? {
-                state = call2(merge.bind(py), &state, &codec::decode(py, Header::split(later).1)?)?;
+                state = merge.call(py, state, decode(later)?)?;
             }
-            pair(codec::decode(py, ByHash::without_hash(groups.key()))?, state).map(Some)
+            pair(codec::decode(py, ByHash::without_hash(groups.key()))?, state.into_object(py)?)
+                .map(Some)
         }))
     }
 }

@@ -22,7 +22,8 @@ use super::{Graph, Op};
 use crate::context::Scope;
 use crate::cursor::{Cursor, decode_values};
 use crate::error::{EngineResult, PythonResult, interrupt};
-use crate::function::{Function, call};
+use crate::function::Function;
+use crate::shortcut::Unary;
 use crate::value::codec;
 use crate::value::order::{ByPython, Shape};
 use crate::worker::Worker;
@@ -139,7 +140,7 @@ impl Sorting {
             ..CollectorOptions::new(SUMMARY + 1)
         };
         let mut collector = Collector::new(policy, options, worker.task.workspace());
-        let (key_of, mut summary) = (self.key.load(py)?, Summary::default());
+        let (key_of, mut summary) = (Unary::new(&self.key.load(py)?)?, Summary::default());
         let draw = py
             .import("firesteel._sampling")?
             .call_method1("generator", (1, map))?
@@ -148,7 +149,7 @@ impl Sorting {
         let expected = SAMPLES_FOR_A_PARTITION * f64::from(self.partitions);
         let kept = (expected + 10.0 * expected.sqrt()) as usize;
         collect_all(py, &mut records, &mut collector, worker, |record, out| {
-            let key = call(&key_of, &record)?;
+            let key = key_of.call(&record)?;
             if !self.by_bytes {
                 codec::encode(&key, &mut out.key)?;
             } else if summary.needs_python

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::{Graph, Op};
 use crate::cursor::{Cursor, from_fn};
 use crate::error::EngineResult;
-use crate::function::{Function, call, call2};
+use crate::function::{Function, call2};
+use crate::shortcut::Unary;
 use crate::value::{Object, item, pair, unpair};
 use crate::worker::Worker;
 
@@ -47,29 +48,20 @@ impl Op for Steps {
         let mut collection = None;
         for step in self.steps.load(py)?.try_iter()? {
             let (kind, f): (String, Py<PyAny>) = step?.extract()?;
-            let given = collection.take();
+            let (given, unary) = (collection.take(), Unary::new(f.bind(py))?);
             records = match &*kind {
                 "same" => records,
-                "map" => map(records, move |record| call(f.bind(record.py()), &record)),
+                "map" => map(records, move |record| unary.call(&record)),
                 "keys" => map(records, |record| item(&record, 0)),
                 "values" => map(records, |record| item(&record, 1)),
                 "asPairs" => map(records, as_pair),
-                "pairWith" => {
-                    let constant = item(&f.bind(py).call1((py.None(),))?, 1)?.unbind();
-                    map(records, move |record| {
-                        let constant = constant.bind(record.py()).clone();
-                        pair(record, constant)
-                    })
-                }
-                "keyBy" => {
-                    map(records, move |record| pair(call(f.bind(record.py()), &record)?, record))
-                }
+                "keyBy" => map(records, move |record| pair(unary.call(&record)?, record)),
                 "mapValues" => map(records, move |record| {
-                    pair(item(&record, 0)?, call(f.bind(record.py()), &item(&record, 1)?)?)
+                    pair(item(&record, 0)?, unary.call(&item(&record, 1)?)?)
                 }),
-                "filter" => filter(records, f),
-                "flatMap" => flat_map(records, f, false, worker),
-                "flatMapValues" => flat_map(records, f, true, worker),
+                "filter" => filter(records, unary),
+                "flatMap" => flat_map(records, unary, false, worker),
+                "flatMapValues" => flat_map(records, unary, true, worker),
                 _ => {
                     let input = match given {
                         Some(collection) => collection,
@@ -99,10 +91,10 @@ fn map(mut records: Cursor, f: impl Fn(Object) -> PyResult<Object> + 'static) ->
     from_fn(move |py| records(py)?.map(&f).transpose())
 }
 
-fn filter(mut records: Cursor, f: Py<PyAny>) -> Cursor {
+fn filter(mut records: Cursor, f: Unary) -> Cursor {
     from_fn(move |py| {
         while let Some(record) = records(py)? {
-            if call(f.bind(py), &record)?.is_truthy()? {
+            if f.call(&record)?.is_truthy()? {
                 return Ok(Some(record));
             }
         }
@@ -140,7 +132,7 @@ impl Items {
     }
 }
 
-fn flat_map(mut records: Cursor, f: Py<PyAny>, by_value: bool, worker: &Rc<Worker>) -> Cursor {
+fn flat_map(mut records: Cursor, f: Unary, by_value: bool, worker: &Rc<Worker>) -> Cursor {
     let worker = worker.clone();
     // The items of one record, and its key if they are values.
     let mut current: Option<(Option<Py<PyAny>>, Items)> = None;
@@ -162,7 +154,7 @@ fn flat_map(mut records: Cursor, f: Py<PyAny>, by_value: bool, worker: &Rc<Worke
             } else {
                 (None, record)
             };
-            current = Some((key, Items::of(call(f.bind(py), &argument)?)?));
+            current = Some((key, Items::of(f.call(&argument)?)?));
         }
     })
 }

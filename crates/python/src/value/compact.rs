@@ -93,16 +93,6 @@ impl Value {
         }
     }
 
-    /// `self + other`, if that can be had without Python.
-    #[inline(always)]
-    pub fn plain_sum(&self, other: &Self) -> Option<Self> {
-        match (self, other) {
-            (Self::Int(a), Self::Int(b)) => a.checked_add(*b).map(Self::Int),
-            (Self::Float(a), Self::Float(b)) => Some(Self::Float(a + b)),
-            _ => None,
-        }
-    }
-
     /// Whether its maker cannot change it any more.
     #[inline(always)]
     pub fn is_immutable(&self, py: Python) -> bool {
