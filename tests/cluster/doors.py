@@ -36,7 +36,8 @@ def submit(folder, source, *arguments, conf=None, **options):
 def rust_tests(*names, **environment):
     """Runs the tests of crates/firesteel/tests/storage."""
     built = map(json.loads, (TOOLS / "built.json").read_text().splitlines())
-    [program] = [entry["executable"] for entry in built if entry.get("executable")]
+    programs = {it["target"]["src_path"]: it["executable"] for it in built if "executable" in it}
+    program = programs[str(TOOLS.parents[1].resolve() / "crates/firesteel/tests/storage/main.rs")]
     assert " 0 passed" not in Machine().run(program, *names, env=environment).stdout
 
 
