@@ -1,5 +1,6 @@
 """Every door gives its local answers on three nodes."""
 
+import json
 import random
 import re
 import sys
@@ -159,6 +160,29 @@ def test_files_classes_caches_and_accumulators_reach_all_nodes(run, tmp_path):
     assert program.output() == f"{[(key, 1680) for key in range(5)]}\n360000 600\n"
     assert len(set(program.marks("slot"))) == 3
     assert program.errors() == "a task prints\n"
+
+
+def test_standard_input_reaches_all_nodes(cluster):
+    lines = some_text(12_000_000).splitlines(keepends=True)
+    printed = cluster.run("firesteel", "sort", "--master=ray", "-", input="".join(lines)).stdout
+    assert printed == "".join(sorted(lines))
+
+
+def test_tables_and_the_event_log(run, minio, bucket, tmp_path):
+    source = f"""
+        from pyspark.sql import SparkSession
+        read = lambda: SparkSession(sc).read
+        lines = sc.range(6000, numSlices=6).map(lambda n: '{{"key": %d, "n": %d}}' % (n % 3, n))
+        read().json(lines).repartition(6).write.partitionBy("key").parquet("{bucket.url}/table")
+        rows = read().parquet("{bucket.url}/table").rdd
+        print(sorted(rows.map(lambda row: (row.key, row.n)).reduceByKey(max).collect()))
+    """
+    program = run(source, "--event-log", tmp_path / "log", env=minio.environment)
+    assert program.output() == "[(0, 5997), (1, 5998), (2, 5999)]\n"
+    [log] = (tmp_path / "log").iterdir()
+    events = list(map(json.loads, log.read_text().splitlines()))
+    assert len({it["host"] for it in events if it["event"] == "executor_added"}) == 3
+    assert minio.secret not in log.read_text()
 
 
 def test_streaming_ships_its_files(cluster, tmp_path):

@@ -163,7 +163,7 @@ pub struct Settings {
     /// Where data goes that does not fit the budget [default: $TMPDIR or /tmp]
     #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
     tmp_dir: Option<PathBuf>,
-    /// `local[N]` for N threads, `local[N,F]` for F attempts at each task, or `processes[N]`
+    /// `local[N]` for N threads, `local[N,F]` for F attempts at each task, `processes[N]`, or `ray`
     #[arg(long, global = true)]
     master: Option<String>,
     /// The longest line or record [default: 256M]

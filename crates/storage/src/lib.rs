@@ -59,7 +59,7 @@ pub use input::list::{ListOptions, Subfolders, list};
 pub use input::source::SplitBytes;
 pub use input::split::{Split, cut, preferred_hosts};
 pub use location::{is_remote, local_path};
-pub use node::run_as_node;
+pub use node::ClusterNode;
 pub use output::attempt::{AttemptOutput, FinishedAttempt, Staging};
 pub use output::job::{JobOutput, SaveMode};
 pub use output::part::PartWriter;

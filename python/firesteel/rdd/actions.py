@@ -125,7 +125,7 @@ def fold(self: RDD[T], zeroValue: T, op: Callable[[T, T], T]) -> T:
 
 
 def treeReduce(self: RDD[T], f: Callable[[T, T], T], depth: int = 2) -> T:
-    """The same as `reduce`: on one machine a tree saves nothing."""
+    """The same as `reduce`: the driver merges one value for each partition."""
     if depth < 1:
         raise ValueError("the depth must be at least 1")
     return reduce(self, f)

@@ -10,6 +10,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from fnmatch import fnmatchcase
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, TypeVar
 
 from firesteel import _jobs, _native
@@ -136,9 +137,15 @@ class DataFrameReader(_Settings):
     def _paths(self, source: Source | None) -> list[str]:
         if isinstance(source, RDD):
             scratch = tempfile.mkdtemp(dir=self._session.sparkContext._scratch)
-            # In one file, so that only the first line is a header.
-            lines = source.coalesce(1) if self._format == "csv" else source
-            lines.saveAsTextFile(folder := f"file:{scratch}/lines")
+            folder = f"file:{scratch}/lines"
+            if self._session.sparkContext.master.startswith("ray"):
+                # Only the driver can write there, and all nodes get a copy.
+                with Path(scratch, "lines").open("wb") as file:
+                    for line in source.toLocalIterator():
+                        file.write(b"%s\n" % (line if type(line) is bytes else str(line).encode()))
+            else:
+                # In one file, so that only the first line is a header.
+                (source.coalesce(1) if self._format == "csv" else source).saveAsTextFile(folder)
             return [folder]
         if source is None:
             raise PySparkValueError("there is no path to read")

@@ -1,6 +1,6 @@
 //! What a task needs from outside its executor.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use firesteel_base::Result;
@@ -31,9 +31,4 @@ pub(crate) trait Host {
 
     /// The attempt starts on this input, which is then named if its executor dies.
     fn entering(&self, file: &Path);
-
-    /// On a cluster, the driver's shared folder and this node's copy of it.
-    fn shared_folders(&self) -> Option<(PathBuf, PathBuf)> {
-        None
-    }
 }

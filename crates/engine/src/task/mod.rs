@@ -15,6 +15,7 @@ use firesteel_base::{Error, ErrorKind, Result, Workspace};
 use firesteel_events::{CachedBlock, Metrics};
 use firesteel_scheduler::{self as scheduler, RddId};
 use firesteel_shuffle::{KeyRange, MapOutput, Records, Run, Slice};
+use firesteel_storage::ClusterNode;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::host::Host;
@@ -202,14 +203,13 @@ impl Task {
 
     /// Whether other tasks may run on other machines.
     pub fn is_on_a_cluster(&self) -> bool {
-        self.host.shared_folders().is_some()
+        ClusterNode::is_entered()
     }
 
     /// Where this node has the driver's `path`. Only what lies in the driver's
     /// [shared folder](crate::Driver::shared_folder) is anywhere else.
     pub fn local_copy(&self, path: &Path) -> PathBuf {
-        let copy = |(theirs, ours): (_, PathBuf)| Some(ours.join(path.strip_prefix(theirs).ok()?));
-        self.host.shared_folders().and_then(copy).unwrap_or_else(|| path.into())
+        ClusterNode::copy_of(path).unwrap_or_else(|| path.into())
     }
 
     /// A partition of a persisted RDD: from the node's store, or else from `compute`.

@@ -58,7 +58,7 @@ impl Context {
         let node = Node::new(self.driver(), site, Vec::new(), move |driver, _| {
             let (config, options) = (driver.config(), ListOptions::default());
             let files =
-                config.storage.list_and_spool(&paths, &options, || driver.scratch().dir())?;
+                config.storage.list_and_spool(&paths, &options, || driver.shared_folder())?;
             let mut packed = pack(files, &format, config.slots(), config.max_record)?;
             format.align(driver, site, &mut packed)?;
             Ok(Plan::reading(tasks.set(packed)))

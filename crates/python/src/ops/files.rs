@@ -89,7 +89,7 @@ pub fn read(
             .config()
             .storage
             .with(&conf)
-            .list_and_spool(&paths, &options, || driver.scratch().dir())?;
+            .list_and_spool(&paths, &options, || driver.shared_folder())?;
         Ok(Plan::reading(splits.set(partitioning.apply(files, driver.config().max_record)?)))
     };
     Graph::new(context, "read", Vec::new(), plan, op)

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Codec;
 use crate::location::any_path;
-use crate::node::cannot_see;
+use crate::node::{ClusterNode, cannot_see};
 use crate::remote::{Remote, RemoteFile};
 
 pub(crate) const CHANGED: &str = "it changed after the job listed it";
@@ -98,7 +98,8 @@ impl InputFile {
         }
         self.check_unchanged()?;
         let handle = match &self.remote {
-            None => File::open(&self.path).map(Handle::Local),
+            None => File::open(ClusterNode::copy_of(&self.path).as_ref().unwrap_or(&self.path))
+                .map(Handle::Local),
             Some(remote) => remote.open(self).map(Handle::Remote),
         };
         let handle = handle.map_err(|error| self.error(error))?;
@@ -136,8 +137,8 @@ impl InputFile {
     }
 
     pub(crate) fn check_unchanged(&self) -> Result<()> {
-        // A remote read is of the listed version, or fails.
-        if !self.is_local() {
+        // A remote read is of the listed version, or fails. A node's copy has no other writer.
+        if !self.is_local() || ClusterNode::copy_of(&self.path).is_some() {
             return Ok(());
         }
         match fs::metadata(&self.path) {

@@ -120,7 +120,7 @@ impl Input {
             () => Subfolders::Refuse,
         };
         let files = storage
-            .list_and_spool(patterns, &ListOptions { subfolders }, || driver.scratch().dir())?;
+            .list_and_spool(patterns, &ListOptions { subfolders }, || driver.shared_folder())?;
 
         let total: u64 = files.iter().map(|file| file.len).sum();
         let goal = total / properties.number("mapreduce.job.maps")?.unwrap_or(1).max(1);

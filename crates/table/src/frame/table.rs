@@ -39,7 +39,7 @@ impl Listing {
     ) -> Result<Self> {
         let mut listing = Self { files: Vec::new(), names: Vec::new(), values: Vec::new() };
         for path in paths {
-            let (storage, scratch) = (&driver.config().storage, || driver.scratch().dir());
+            let (storage, scratch) = (&driver.config().storage, || driver.shared_folder());
             let options = ListOptions { subfolders: Subfolders::Partitions };
             let files = storage.list_and_spool(std::slice::from_ref(path), &options, scratch)?;
             for file in files.into_iter().filter(|file| keep(&file.name)) {

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufReader};
 use std::os::unix::net::UnixStream;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
@@ -11,6 +11,7 @@ use crossbeam_channel::{Receiver, Sender};
 use firesteel_base::{CancelFlag, Error, Pool, Result, Scratch, Workspace, catch, lock};
 use firesteel_scheduler::{AttemptId, ShuffleId, TaskKind};
 use firesteel_shuffle::{Run, RunParcel, Slice, gather};
+use firesteel_storage::ClusterNode;
 
 use super::channel::{
     self, AS_NODE, Assignment, EXECUTOR_VARIABLE, Found, FromExecutor, Hello, Lease, OutputParcel,
@@ -70,7 +71,9 @@ pub fn serve() -> io::Result<()> {
     let lease: Lease = channel::receive(&mut incoming)?;
 
     if let Some(membership) = &lease.membership {
-        firesteel_storage::run_as_node(membership.address.ip().to_string());
+        let (name, (original, copy)) =
+            (membership.address.ip().to_string(), &membership.shared_folders);
+        ClusterNode { name, original: original.into(), copy: copy.into() }.enter();
     }
 
     let (assign, assignments) = crossbeam_channel::unbounded();
@@ -266,10 +269,5 @@ impl Host for Parent {
 
     fn entering(&self, file: &Path) {
         self.executor.send(&FromExecutor::Entering(file.into()));
-    }
-
-    fn shared_folders(&self) -> Option<(PathBuf, PathBuf)> {
-        let (theirs, ours) = &self.executor.lease.membership.as_ref()?.shared_folders;
-        Some((theirs.into(), ours.into()))
     }
 }
