@@ -62,6 +62,8 @@ def test_a_key_that_holds_none_is_one_key_in_every_worker(sc, tmp_path):
     before = sc.range(8, numSlices=8).map(pair).partitionBy(7)
     before.count()
     sc.range(1).foreach(dying_once(tmp_path / "died"))
+    # It waits for the new worker.
+    sc.range(2, numSlices=2).barrier().mapPartitions(list).count()
     after = sc.range(40, numSlices=40).map(pair).partitionBy(7)
     workers = before.union(after).reduceByKey(set.union).collect()
     assert sorted(key.name for key, _ in workers) == ["a", "b"]

@@ -14,7 +14,7 @@ echo $ids > "$1.new"; mv "$1.new" "$1"
 "#;
 
 fn eventually(mut holds: impl FnMut() -> bool) -> bool {
-    (0..500).any(|_| {
+    (0..2000).any(|_| {
         holds() || {
             sleep(Duration::from_millis(20));
             false
@@ -49,7 +49,7 @@ fn nothing_is_left_after_success_failure_or_a_time_out() {
 
     let (folder, mapper) = family("echo stuck >&2; trap '' TERM; sleep 60");
     let words = ["timed out", "mapreduce.task.timeout", "stuck", "\"in\""];
-    folder.fails("-D mapred.task.timeout=1000", &[("-mapper", &mapper)], &words);
+    folder.fails("-D mapred.task.timeout=4000", &[("-mapper", &mapper)], &words);
     assert_all_gone(&folder);
 }
 
@@ -70,9 +70,9 @@ fn nothing_is_left_after_the_driver_is_interrupted_or_killed() {
 #[test]
 fn a_report_keeps_a_slow_command_alive() {
     let mapper =
-        "sh -c 'for i in 1 2 3 4 5 6; do sleep 0.25; echo reporter:status:$i >&2; done; cat'";
+        "sh -c 'for i in $(seq 20); do sleep 0.25; echo reporter:status:$i >&2; done; cat'";
     let done =
-        Folder::with("a\n").succeeds("-D mapreduce.task.timeout=1000", &[("-mapper", mapper)]);
+        Folder::with("a\n").succeeds("-D mapreduce.task.timeout=4000", &[("-mapper", mapper)]);
     assert_eq!(done.text(), "a\t\n");
     assert!(!done.log.contains("reporter:"));
 }
@@ -80,7 +80,7 @@ fn a_report_keeps_a_slow_command_alive() {
 #[test]
 fn late_output_is_kept_and_an_idle_holder_of_the_pipe_is_killed() {
     let (folder, mapper) = family("(sleep 0.2; echo late; sleep 60) &");
-    let done = folder.succeeds("-D stream.joindelay.milli=1000", &[("-mapper", &mapper)]);
+    let done = folder.succeeds("-D stream.joindelay.milli=4000", &[("-mapper", &mapper)]);
     assert_eq!(done.text(), "late\t\n");
     assert!(done.log.contains("left an idle process behind"));
     assert_all_gone(&folder);

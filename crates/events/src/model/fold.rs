@@ -187,6 +187,8 @@ impl Model {
         }
         let point = MemoryUse { time: self.now, working, kept, budget: self.budget_at(self.now) };
         let used = |point: &MemoryUse| point.working.saturating_add(point.kept);
+        // All at once, so that the size of a driver does not depend on its age.
+        self.memory.reserve_exact(MOST_MEMORY_POINTS - self.memory.len());
         match self.memory.last_mut() {
             Some(last) if point.time - last.time < self.memory_step => {
                 if used(&point) > used(last) {
@@ -198,7 +200,9 @@ impl Model {
         if self.memory.len() == MOST_MEMORY_POINTS {
             let peaks =
                 self.memory.chunks(2).filter_map(|two| two.iter().copied().max_by_key(used));
-            self.memory = peaks.collect();
+            let peaks = Vec::from_iter(peaks);
+            self.memory.clear();
+            self.memory.extend(peaks);
             self.memory_step = self.now / MOST_MEMORY_POINTS as u64;
         }
     }

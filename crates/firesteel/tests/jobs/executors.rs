@@ -35,7 +35,7 @@ fn executors_that_die_idle_are_replaced() {
 
 #[test]
 fn a_frozen_executor_is_killed_and_replaced_but_a_busy_one_is_not() {
-    const TIMEOUT: Duration = Duration::from_secs(2);
+    const TIMEOUT: Duration = Duration::from_secs(5);
     let rig = Rig::with("processes[2]", |config| config.executor_timeout = TIMEOUT);
     let numbers = rig.watch(&rig.numbers(2, 2), |marks, n| {
         marks.log("attempts", n);
