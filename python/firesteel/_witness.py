@@ -27,10 +27,14 @@ def note(key: object, hashed: int) -> None:
         check()
 
 
+def forget() -> None:
+    _unchecked.clear()
+
+
 def check() -> None:
     """Fails if one of the keys that have been noted has another hash elsewhere."""
     keys = _unchecked.copy()
-    _unchecked.clear()
+    forget()
     questions, answers = _witness()
     try:
         pickle.dump((_worker.applied, keys), questions)

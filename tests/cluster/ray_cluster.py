@@ -26,7 +26,7 @@ class RayCluster:
     """`head` is where drivers run."""
 
     def __init__(self, network, size, head_cpus=CPUS, dashboard=False):
-        self._network = network
+        self._network, self._drivers = network, []
         self.head = network.add_host()
         self.hosts = [self.head]
         self.environment = {
@@ -83,7 +83,16 @@ class RayCluster:
         return self.head.run(*command, env={**self.environment, **(env or {})}, **options)
 
     def popen(self, *command, env=None, **options):
-        return self.head.popen(*command, env={**self.environment, **(env or {})}, **options)
+        self._drivers.append(
+            self.head.popen(*command, env={**self.environment, **(env or {})}, **options)
+        )
+        return self._drivers[-1]
+
+    def end_drivers(self):
+        """One that a failed test leaves would hold the CPUs."""
+        while self._drivers:
+            with self._drivers.pop() as driver:
+                driver.kill()
 
     def state(self):
         """How many actors live, and the states of the placement groups."""
@@ -121,7 +130,7 @@ class Program:
     """
 
     _PRELUDE = """
-import os, socket, time
+import os, signal, socket, time
 from pathlib import Path
 from pyspark import SparkContext
 FOLDER = Path({folder!r})
@@ -131,6 +140,7 @@ def mark(*words):
 def wait(sign):
     while not (FOLDER / sign).exists():
         time.sleep(0.02)
+signal.signal(signal.SIGINT, signal.default_int_handler)
 sc = SparkContext()
 """
 

@@ -25,10 +25,16 @@ FILL_ALL_SLOTS = f"sc.range({SLOTS}, numSlices={SLOTS}).barrier().mapPartitions(
 
 
 @pytest.fixture(scope="module")
-def cluster(network):
+def shared_cluster(network):
     cluster = RayCluster(network, 3)
     yield cluster
     cluster.stop()
+
+
+@pytest.fixture
+def cluster(shared_cluster):
+    yield shared_cluster
+    shared_cluster.end_drivers()
 
 
 @pytest.fixture
@@ -159,7 +165,7 @@ def test_files_classes_caches_and_accumulators_reach_all_nodes(run, tmp_path):
     program.sign("go")
     assert program.output() == f"{[(key, 1680) for key in range(5)]}\n360000 600\n"
     assert len(set(program.marks("slot"))) == 3
-    assert program.errors() == "a task prints\n"
+    assert program.errors().count("a task prints\n") == 1
 
 
 def test_standard_input_reaches_all_nodes(cluster):
@@ -259,6 +265,25 @@ def test_a_barrier_stage_holds_one_reservation_for_its_gang(cluster, tmp_path):
     assert len(program.marks("met")) == 10
 
 
+def test_two_applications_that_each_hold_half_still_get_their_gangs(cluster, tmp_path):
+    source = """
+        def hold(records):
+            mark("map"), wait("go")
+            return records
+
+        halves = sc.range(60, numSlices=3).mapPartitions(hold).repartition(6)
+        print(halves.barrier().mapPartitions(list).count())
+    """
+    programs = []
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        programs.append(Program(cluster, tmp_path / name, source, env={"FIRESTEEL_RAY_IDLE": "1"}))
+        programs[-1].wait_for("map", 3)
+    for program in programs:
+        program.sign("go")
+    assert [program.output() for program in programs] == ["60\n", "60\n"]
+
+
 def test_idle_executors_go_once_they_hold_nothing(cluster, tmp_path):
     program = Program(
         cluster,
@@ -288,11 +313,13 @@ def test_idle_executors_go_once_they_hold_nothing(cluster, tmp_path):
 def test_what_the_cluster_can_never_meet_fails_with_a_message(cluster, tmp_path):
     soon = {"FIRESTEEL_RAY_WAIT": "1"}
     source = """
+        from concurrent.futures import ThreadPoolExecutor
+        beside = ThreadPoolExecutor().submit(lambda: time.sleep(0.5) or sc.range(7).count())
         try:
             sc.range(7, numSlices=7).barrier().mapPartitions(list).count()
         except Exception as error:
             print(error)
-        print(sc.range(7).count())
+        print(beside.result())
     """
     refusal, count = Program(cluster, tmp_path, source, env=soon).output().splitlines()
     assert "a barrier stage needs 7 CPUs at once" in refusal

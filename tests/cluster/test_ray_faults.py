@@ -44,7 +44,8 @@ def shared_cluster(network):
 def cluster(shared_cluster):
     """Three nodes, whatever the last test did to them."""
     shared_cluster.add_nodes(3 - len(shared_cluster.hosts))
-    return shared_cluster
+    yield shared_cluster
+    shared_cluster.end_drivers()
 
 
 def start_shuffle(cluster, folder, output=None, env=None):
@@ -124,6 +125,38 @@ def test_a_node_is_cut_off_and_goes_on_writing(cluster, tmp_path, minio, bucket,
             (tmp_path / key).write_bytes(bucket.read(key))
     assert saved(tmp_path / "sums") == SUMS
     assert assert_ran_again(program, victim.name)
+    cluster.remove(victim)
+
+
+def test_a_node_dies_with_part_of_a_gang_and_with_cached_blocks(cluster, tmp_path):
+    program = Program(
+        cluster,
+        tmp_path,
+        """
+        def compute(index, numbers):
+            mark("computed", index), wait("all")
+            return numbers
+
+        def last(_):
+            mark("last"), wait("killed")
+
+        sc.range(6, numSlices=6).barrier().mapPartitions(list).count()
+        numbers = sc.range(360, numSlices=36).mapPartitionsWithIndex(compute).cache()
+        numbers.count()
+        sc.range(2, numSlices=2).foreach(last)
+        print(numbers.coalesce(1).sum())
+        """,
+    )
+    program.wait_for("computed", SLOTS)
+    program.sign("all")
+    program.wait_for("last", 2)
+    victim, busy = cluster.hosts[1], Counter(host for (host,) in program.marks("last"))
+    victim.kill()
+    program.sign("killed")
+    assert program.output() == f"{sum(range(360))}\n"
+    assert len(program.marks("last")) == 2 + busy[victim.name]
+    first, again = program.marks("computed")[:36], program.marks("computed")[36:]
+    assert {index for index, _ in again} == {it for it, host in first if host == victim.name}
     cluster.remove(victim)
 
 

@@ -56,9 +56,10 @@ impl Worker {
             let running = Bound::new(py, RunningTask::new(task, partition))?;
             let outcome = (module
                 .call_method1("begin_task", (PyBytes::new(py, &settings), &running)))
-            .and_then(|_| work(py, &worker))
-            .and_then(|result| witness::end_task(py).map(|()| result))
-            .and_then(|result| worker.send_updates(py).map(|()| result));
+            .and_then(|_| work(py, &worker));
+            let outcome = witness::end_task(py, outcome.is_ok())
+                .and(outcome)
+                .and_then(|result| worker.send_updates(py).map(|()| result));
             running.get().task.take();
             if worker.iterators.take().iter().filter(|iterator| !iterator.get().close()).count() > 0
             {

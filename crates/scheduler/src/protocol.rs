@@ -76,8 +76,13 @@ pub enum Event {
         /// The error that its attempts fail with.
         reason: Error,
     },
-    /// No more executors are to be had. Stages that cannot start with the present ones fail.
-    SlotsRefused(Error),
+    /// The backend cannot grow. Stages that could not start with all that it can get fail.
+    SlotsRefused {
+        /// How many slots it can get.
+        capacity: usize,
+        /// The error that their jobs end with.
+        reason: Error,
+    },
     /// An attempt, whose end is not yet reported, put a block into its node's store.
     BlockCached {
         /// The attempt.

@@ -43,10 +43,14 @@ fn note_other(key: &Object, hash: i64) -> PyResult<()> {
     Ok(())
 }
 
-/// Fails if a key of this task has an unstable hash.
-pub fn end_task(py: Python) -> PyResult<()> {
+/// Fails if a key of a task that would have `succeeded` has an unstable hash.
+pub fn end_task(py: Python, succeeded: bool) -> PyResult<()> {
     if NOTED.take().is_some_and(|noted| !noted.is_empty()) {
-        py.import("firesteel._witness")?.call_method0("check")?;
+        py.import("firesteel._witness")?.call_method0(if succeeded {
+            "check"
+        } else {
+            "forget"
+        })?;
     }
     Ok(())
 }

@@ -43,8 +43,7 @@ impl Scheduler {
         self.lose_store(node);
     }
 
-    pub(super) fn refuse_slots(&mut self, reason: &Error) {
-        let slots = self.cluster.slots().total;
+    pub(super) fn refuse_slots(&mut self, slots: usize, reason: &Error) {
         while let Some((&key, _)) = { self.ready().find(|(_, it)| it.gang_size().max(1) > slots) } {
             self.abort(key, reason);
             self.settle();

@@ -74,7 +74,7 @@ impl Scheduler {
             Event::ExecutorLost { executor, reason } => self.lose_executor(executor, &reason),
             Event::Heartbeat(executor) => self.watch_executor(executor),
             Event::NodeLost { node, reason } => self.lose_node(node, &reason),
-            Event::SlotsRefused(reason) => self.refuse_slots(&reason),
+            Event::SlotsRefused { capacity, reason } => self.refuse_slots(capacity, &reason),
             Event::BlockCached { attempt, rdd, partition } => self.cache(attempt, rdd, partition),
             Event::BlockEvicted { node, rdd, partition } => self.evict(node, rdd, partition),
             Event::CacheDropped(rdd) => _ = self.caches.remove(&rdd),

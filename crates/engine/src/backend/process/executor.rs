@@ -8,7 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
-use firesteel_base::{CancelFlag, Error, Pool, Result, Scratch, Workspace, catch, lock};
+use firesteel_base::{CancelFlag, Error, ErrorKind, Pool, Result, Scratch, Workspace, catch, lock};
 use firesteel_scheduler::{AttemptId, ShuffleId, TaskKind};
 use firesteel_shuffle::{Run, RunParcel, Slice, gather};
 use firesteel_storage::ClusterNode;
@@ -240,7 +240,11 @@ impl Host for Parent {
     }
 
     fn cached(&self, key: CacheKey) -> Result<Option<Slice>> {
-        Ok(self.ask_for_block(&FromExecutor::Cached(key))?.0)
+        match self.ask_for_block(&FromExecutor::Cached(key)) {
+            // Its node may have died a moment ago, with any number of this task's blocks.
+            Err(error) if matches!(error.kind(), ErrorKind::Lost(_)) => Ok(None),
+            found => Ok(found?.0),
+        }
     }
 
     fn cache(

@@ -99,11 +99,6 @@ pub enum News {
         actor: ActorId,
         why: String,
     },
-    /// Its node cannot run us, and trying again would not help.
-    Unfit {
-        actor: ActorId,
-        why: String,
-    },
     /// The last news.
     Failed {
         why: String,
@@ -159,12 +154,15 @@ impl Bridge {
             socket.shutdown(Shutdown::Write)
         })?;
         thread::Builder::new().spawn(move || {
-            while let Ok(news) = read(&mut reader) {
+            let mut has_ended = false;
+            while !has_ended {
+                let news = read(&mut reader).unwrap_or_else(|error| News::Failed {
+                    why: format!("the connection to Ray has ended: {error}"),
+                });
+                has_ended = matches!(news, News::Failed { .. });
                 let _ = incoming.send(news);
                 mailbox.send(Message::Wake);
             }
-            let _ = incoming.send(News::Failed { why: "the connection to Ray has ended".into() });
-            mailbox.send(Message::Wake);
         })?;
 
         let connect = Order::Connect {
@@ -226,7 +224,9 @@ fn write(mut socket: &UnixStream, message: Order, bytes: &[u8]) -> io::Result<()
 
 fn read(socket: &mut impl BufRead) -> io::Result<News> {
     let mut line = String::new();
-    socket.read_line(&mut line)?;
+    if socket.read_line(&mut line)? == 0 {
+        return Err(io::Error::other("its process is gone"));
+    }
     let Header { mut message, bytes } = serde_json::from_str(&line)?;
     let mut frames = socket.take(bytes as u64);
     match &mut message {

@@ -17,6 +17,8 @@ pub struct Leases {
     asked: BTreeMap<LeaseId, usize>,
     slots: BTreeMap<ExecutorId, Slot>,
     next_executor: u32,
+    /// Those that have lost a node. Ray may have put other CPUs in its place, which we cannot use.
+    broken: BTreeSet<LeaseId>,
 }
 
 #[derive(Clone, Copy)]
@@ -29,8 +31,8 @@ pub struct Slot {
 
 impl Leases {
     pub fn new(slot_memory: usize, most_slots: usize) -> Self {
-        let (asked, slots) = Default::default();
-        Self { slot_memory, most_slots, next: 0, asked, slots, next_executor: 0 }
+        let (asked, slots, broken) = Default::default();
+        Self { slot_memory, most_slots, next: 0, asked, slots, next_executor: 0, broken }
     }
 
     /// Asks for what `demand` lacks, of a cluster that has `capacity` slots in all.
@@ -92,6 +94,27 @@ impl Leases {
         self.slots.remove(&executor)
     }
 
+    /// Takes out the slots of a node, and gives their executors.
+    pub fn lose(&mut self, node: NodeId, mut order: impl FnMut(Order)) -> Vec<ExecutorId> {
+        let lost = Vec::from_iter(self.slots.extract_if(.., |_, slot| slot.node == node));
+        self.broken.extend(lost.iter().map(|(_, slot)| slot.lease));
+        let in_use = BTreeSet::from_iter(self.slots.values().map(|slot| slot.lease));
+        let unused = self.broken.extract_if(.., |lease| !in_use.contains(lease));
+        unused.for_each(|lease| order(Order::Release { lease }));
+        lost.into_iter().map(|(executor, _)| executor).collect()
+    }
+
+    /// Gives a lease back, and takes out its slots.
+    pub fn release(
+        &mut self,
+        lease: LeaseId,
+        order: impl FnOnce(Order),
+    ) -> Vec<(ExecutorId, Slot)> {
+        order(Order::Release { lease });
+        self.broken.remove(&lease);
+        self.slots.extract_if(.., |_, slot| slot.lease == lease).collect()
+    }
+
     pub fn slots(&self) -> impl Iterator<Item = (ExecutorId, Slot)> {
         self.slots.iter().map(|(id, slot)| (*id, *slot))
     }
@@ -103,15 +126,20 @@ impl Leases {
         demand: Demand,
         occupied: impl FnOnce() -> BTreeSet<NodeId>,
     ) -> BTreeSet<LeaseId> {
-        let is_idle = |slot: &Slot| slot.idle_since.is_some_and(|since| since.elapsed() >= time);
+        let is_idle = |slot: &Slot| {
+            let is_due =
+                |since: Instant| since.elapsed() >= time || self.broken.contains(&slot.lease);
+            slot.idle_since.is_some_and(is_due)
+        };
         // A gang that has its slots keeps them. One that still lacks some lets go of the others, and
         // asks for all at once: or two applications could each hold half of what they need.
-        let are_needed = demand.gang <= self.slots.len()
-            && (demand.gang > 0 || demand.tasks >= self.slots.len());
+        let is_stalled = demand.gang > self.slots.len();
+        let are_needed = !is_stalled && (demand.gang > 0 || demand.tasks >= self.slots.len());
         if are_needed || !self.slots.values().any(is_idle) {
             return BTreeSet::new();
         }
-        let occupied = occupied();
+        // A node keeps its blocks without a slot too.
+        let occupied = if is_stalled { BTreeSet::new() } else { occupied() };
         let kept = self.slots.values().filter(|it| !is_idle(it) || occupied.contains(&it.node));
         let kept = BTreeSet::from_iter(kept.map(|slot| slot.lease));
         self.slots.values().map(|slot| slot.lease).filter(|it| !kept.contains(it)).collect()

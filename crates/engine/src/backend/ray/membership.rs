@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 use std::net::SocketAddr;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use firesteel_base::{Error, ErrorKind};
 use firesteel_scheduler::{Event, ExecutorId, NodeId};
@@ -15,6 +15,8 @@ use crate::ship::Recipient;
 
 /// An actor may be killed as it starts, like any other. One that never starts ends all jobs.
 const TRIES_TO_START: u32 = 4;
+/// Ray may have to install a runtime environment first, and gives that ten minutes.
+const START_TIMEOUT: Duration = Duration::from_secs(660);
 
 /// A node that has an actor.
 pub struct Member {
@@ -22,6 +24,7 @@ pub struct Member {
     /// Whether it has shown that it is this build, and so can be sent messages.
     pub is_set_up: bool,
     pub address: Option<SocketAddr>,
+    has_had_an_executor: bool,
     pub sent: Recipient,
     pub kept_memory: u64,
     last_heard: Instant,
@@ -40,12 +43,16 @@ impl Ray {
             }
             News::Said { actor, messages } if let Some(node) = node_of(actor) => {
                 self.member(node).last_heard = Instant::now();
-                messages.into_iter().for_each(|message| self.hear(node, message));
+                for message in messages {
+                    // One of them may be the end of it.
+                    if self.members.contains_key(&node) {
+                        self.hear(node, message);
+                    }
+                }
             }
             News::Lost { actor, why } if let Some(node) = node_of(actor) => {
                 self.on_lost(node, &why)
             }
-            News::Unfit { actor, why } if let Some(node) = node_of(actor) => self.refuse(node, why),
             News::Failed { why } => {
                 for node in Vec::from_iter(self.members.keys().copied()) {
                     self.lose(node, &why);
@@ -60,11 +67,12 @@ impl Ray {
     pub(super) fn on_cluster(&mut self, cluster: Cluster) {
         cluster.nodes.iter().for_each(|node| _ = self.id_of(node));
         self.cluster = cluster;
-        let timeout = self.setup.timeout;
-        let silent =
-            self.members.iter().filter(|(_, it)| it.is_set_up && it.last_heard.elapsed() > timeout);
-        for node in Vec::from_iter(silent.map(|(id, _)| *id)) {
-            self.lose(node, format_args!("it was silent for {timeout:?}"));
+        let silent = self.members.iter().filter_map(|(&node, member)| {
+            let timeout = if member.is_set_up { self.setup.timeout } else { START_TIMEOUT };
+            (member.last_heard.elapsed() > timeout).then_some((node, timeout))
+        });
+        for (node, timeout) in Vec::from_iter(silent) {
+            self.on_lost(node, format_args!("it was silent for {timeout:?}"));
         }
         let capacity = self.capacity();
         self.leases.shrink(self.demand, capacity, |order| self.bridge.order(order));
@@ -72,7 +80,7 @@ impl Ray {
         for lease in
             self.leases.idle(self.settings.idle_time, self.demand, || self.blocks.occupied())
         {
-            self.give_back(lease, &Error::new(ErrorKind::ExecutorLost, "released while idle"));
+            self.give_back(lease);
         }
         let occupied = std::cell::LazyCell::new(|| self.blocks.occupied());
         let unused = self.members.keys().copied().filter(|node| {
@@ -105,7 +113,7 @@ impl Ray {
                 waited.as_secs(),
             ));
             self.too_small_since = None;
-            self.messages.push_back(Message::Event(Event::SlotsRefused(reason)));
+            self.messages.push_back(Message::Event(Event::SlotsRefused { capacity, reason }));
         }
     }
 
@@ -138,6 +146,7 @@ impl Ray {
                     actor,
                     is_set_up: false,
                     address: None,
+                    has_had_an_executor: false,
                     sent,
                     kept_memory: 0,
                     last_heard: Instant::now(),
@@ -168,18 +177,26 @@ impl Ray {
 
     pub(super) fn on_serving(&mut self, node: NodeId, address: SocketAddr) {
         self.member(node).address = Some(address);
+    }
+
+    pub(super) fn on_executor_added(&mut self, node: NodeId) {
+        self.member(node).has_had_an_executor = true;
         self.known[node.0 as usize].1 = 0;
     }
 
-    fn on_lost(&mut self, node: NodeId, why: &str) {
-        let had_started = self.address(node).is_some();
+    /// The node may get another actor, unless several in a row have come to nothing.
+    pub(super) fn on_lost(&mut self, node: NodeId, why: impl Display) {
+        let is_false_start = !self.member(node).has_had_an_executor;
         let false_starts = &mut self.known[node.0 as usize].1;
-        *false_starts += u32::from(!had_started);
-        if *false_starts >= TRIES_TO_START { self.refuse(node, why) } else { self.lose(node, why) }
+        *false_starts += u32::from(is_false_start);
+        if *false_starts >= TRIES_TO_START {
+            self.refuse(node, &why);
+        }
+        self.lose(node, why);
     }
 
     /// Fails all jobs: leaving the node out would hide that the cluster is set up wrongly.
-    pub(super) fn refuse(&mut self, node: NodeId, why: impl Display) {
+    fn refuse(&mut self, node: NodeId, why: impl Display) {
         let cause = format_args!(
             "the Ray node {} cannot run this job: {why}",
             self.known[node.0 as usize].0.address
@@ -203,25 +220,17 @@ impl Ray {
             format_args!("the node {} was lost: {why}", self.known[node.0 as usize].0.address);
         let reason = Error::new(ErrorKind::ExecutorLost, cause);
         self.blocks.lose(node);
-        self.messages.push_back(Message::Event(Event::NodeLost { node, reason: reason.clone() }));
-        // Ray would move a lease to another node by itself, at a time that we could not tell.
-        while let Some((_, slot)) = { self.leases.slots().find(|(_, slot)| slot.node == node) } {
-            self.give_back(slot.lease, &reason);
+        self.messages.push_back(Message::Event(Event::NodeLost { node, reason }));
+        for executor in self.leases.lose(node, |order| self.bridge.order(order)) {
+            self.running.remove(&executor);
         }
     }
 
-    fn give_back(&mut self, lease: LeaseId, reason: &Error) {
-        self.bridge.order(Order::Release { lease });
-        for (executor, slot) in
-            Vec::from_iter(self.leases.slots().filter(|(_, it)| it.lease == lease))
-        {
-            self.leases.vacate(executor);
-            self.running.remove(&executor);
+    fn give_back(&mut self, lease: LeaseId) {
+        for (executor, slot) in self.leases.release(lease, |order| self.bridge.order(order)) {
             self.tell(slot.node, &ToNode::KillExecutor(executor));
-            self.messages.push_back(Message::Event(Event::ExecutorLost {
-                executor,
-                reason: reason.clone(),
-            }));
+            let reason = Error::new(ErrorKind::ExecutorLost, "it was released while idle");
+            self.messages.push_back(Message::Event(Event::ExecutorLost { executor, reason }));
         }
     }
 }

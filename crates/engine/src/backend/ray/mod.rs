@@ -181,8 +181,9 @@ impl Ray {
             Report::Added(executor) if self.leases.slot(*executor).is_none() => {
                 return self.tell(node, &ToNode::KillExecutor(*executor));
             }
+            Report::Added(_) => self.on_executor_added(node),
             Report::Lost(executor, _) => self.replace(*executor),
-            Report::Failed(error) => return self.refuse(node, error),
+            Report::Failed(error) => return self.on_lost(node, error),
             Report::BlockCached { attempt, key, .. } => self.blocks.cache(*attempt, *key, node),
             Report::BlockEvicted(key) => self.blocks.evict(*key, node),
             _ => {}

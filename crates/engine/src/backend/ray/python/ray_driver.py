@@ -5,6 +5,7 @@ import os
 import queue
 import shutil
 import socket
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,6 +13,8 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 SCRATCH = Path(__file__).parent
+# While nobody reads standard error, so many pieces of output wait, and later ones are dropped.
+MOST_UNSHOWN = 1000
 
 
 class Driver:
@@ -19,7 +22,20 @@ class Driver:
         self.socket = socket.socket(fileno=os.dup(0))
         self.writing = threading.Lock()
         self.orders: queue.SimpleQueue[tuple[dict[str, Any], bytes]] = queue.SimpleQueue()
+        self.unshown: queue.Queue[bytes | None] = queue.Queue(MOST_UNSHOWN)
+        self.showing = self.spawn(self.show_all)
         self.spawn(self.listen)
+
+    def show(self, printed: bytes) -> None:
+        """Never blocks: the caller also passes on a node's heartbeats."""
+        with suppress(queue.Full):
+            self.unshown.put_nowait(printed)
+
+    def show_all(self) -> None:
+        with suppress(OSError):
+            for printed in iter(self.unshown.get, None):
+                sys.stderr.buffer.write(printed)
+                sys.stderr.flush()
 
     def tell(self, news: str, payload: bytes = b"", **fields: object) -> None:
         header = json.dumps({"news": news, "bytes": len(payload), **fields})
@@ -37,8 +53,10 @@ class Driver:
         except Exception as error:
             self.fail(f"Ray failed: {type(error).__name__}: {error}")
 
-    def spawn(self, work: Callable[..., None], *arguments: object) -> None:
-        threading.Thread(target=self.guard, args=(work, *arguments), daemon=True).start()
+    def spawn(self, work: Callable[..., None], *arguments: object) -> threading.Thread:
+        thread = threading.Thread(target=self.guard, args=(work, *arguments), daemon=True)
+        thread.start()
+        return thread
 
     def listen(self) -> NoReturn:
         """Ends this process with the driver. Ray then ends the actors, and frees the CPUs."""
@@ -46,6 +64,8 @@ class Driver:
             for line in orders:
                 order = json.loads(line)
                 if order["order"] == "end":
+                    self.unshown.put(None)
+                    self.showing.join()
                     os._exit(0)
                 self.orders.put((order, orders.read(order.pop("bytes"))))
         shutil.rmtree(SCRATCH, ignore_errors=True)

@@ -1,10 +1,11 @@
 """Carries out the driver's orders on Ray, and tells it what happens. It decides nothing."""
 
 import queue
-import sys
+import socket
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import ray
@@ -19,6 +20,12 @@ CLUSTER_INTERVAL = 1.0
 SHORTEST_POLL = 0.002
 LONGEST_POLL = 0.25
 SILENT_WAIT = 10.0
+
+
+@cache
+def resolve(address: str) -> str:
+    """A node may have been started with its name for an address."""
+    return str(socket.getaddrinfo(address, None)[0][4][0])
 
 
 class Bridge:
@@ -71,7 +78,7 @@ class Bridge:
         return {
             node["NodeID"]: {
                 "id": node["NodeID"],
-                "address": node["NodeManagerAddress"],
+                "address": resolve(node["NodeManagerAddress"]),
                 "host": node["NodeManagerHostname"],
                 "cpus": int(node["Resources"].get("CPU", 0)),
                 "memory": int(node["Resources"].get("memory", 0)),
@@ -104,7 +111,7 @@ class Bridge:
             and not self.has_complained
         ):
             self.has_complained = True
-            print("firesteel: waiting for Ray to free or add CPUs", file=sys.stderr, flush=True)
+            self.driver.show(b"firesteel: waiting for Ray to free or add CPUs\n")
 
     def start(self, actor: int, node: str) -> None:
         handle = self.node_class.options(label_selector={"ray.io/node-id": node}).remote()
@@ -127,8 +134,7 @@ class Bridge:
         try:
             work(actor, *arguments)
         except RayTaskError as error:
-            has_died = isinstance(error.cause, ConnectionError)
-            self.driver.tell("lost" if has_died else "unfit", actor=actor, why=str(error.cause))
+            self.driver.tell("lost", actor=actor, why=str(error.cause))
         except RayError as error:
             self.driver.tell("lost", actor=actor, why=" ".join(str(error).split()))
 
@@ -153,9 +159,7 @@ class Bridge:
         while news := ray.get(handle.receive.remote()):
             frames, printed, published = news
             if printed:
-                with suppress(OSError):
-                    sys.stderr.buffer.write(printed)
-                    sys.stderr.flush()
+                self.driver.show(printed)
             self.shared.add_published(published)
             self.driver.tell("said", frames, actor=actor)
         self.driver.tell("lost", actor=actor, why="its process ended")
