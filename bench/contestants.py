@@ -66,12 +66,12 @@ def firesteel(*arguments: str) -> Contestant:
     return Contestant("firesteel", command, lambda: "")
 
 
-def example(name: str) -> Contestant:
-    """One of the Rust API's examples, which takes an input, an output and a number of threads."""
+def example(name: str, *arguments: str) -> Contestant:
+    """One of the Rust API's examples, whose last arguments are input, output and threads."""
 
     def command(job: Job) -> Command:
-        program = release_example(name)
-        return ["env", f"TMPDIR={job.tmp}", program, job.input, job.output, str(job.threads)]
+        program = (release_example(name), *arguments)
+        return ["env", f"TMPDIR={job.tmp}", *program, job.input, job.output, str(job.threads)]
 
     return Contestant("firesteel", command, lambda: "")
 

@@ -120,6 +120,23 @@ WORKLOADS = [
     ),
     *(
         Workload(
+            name=task,
+            title=f"{title} through the Rust API",
+            data=data,
+            size=size,
+            digest=in_any_order,
+            subject=example("keyed_jobs", task),
+            peers=[duckdb(task), polars(task), spark(task)],
+        )
+        for task, title, data, size in [
+            ("join", "Join orders to their users' totals", "orders", 400 * MB),
+            ("group", "Group orders by user", "orders", 400 * MB),
+            ("distinct", "Find the distinct pairs of user and item", "orders", 400 * MB),
+            ("pagerank", "Five rounds of PageRank", "edges", 100 * MB),
+        ]
+    ),
+    *(
+        Workload(
             name=f"sum-{format}",
             title=f"Group and sum a table in {shown} through the Rust API",
             data=f"sales.{format}",
