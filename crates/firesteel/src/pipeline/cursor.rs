@@ -47,37 +47,6 @@ pub fn from_fn<T: 'static>(
     FromFn(next)
 }
 
-/// Turns each record into one or none.
-pub struct FilterMap<C, F>(pub C, pub F);
-
-impl<C: Cursor, U: 'static, F: FnMut(C::Item) -> Result<Option<U>> + 'static> Cursor
-    for FilterMap<C, F>
-{
-    type Item = U;
-
-    #[inline(always)]
-    fn next(&mut self) -> Result<Option<U>> {
-        while let Some(record) = self.0.next()? {
-            if let kept @ Some(_) = (self.1)(record)? {
-                return Ok(kept);
-            }
-        }
-        Ok(None)
-    }
-
-    #[inline(always)]
-    fn drain(self, mut sink: impl FnMut(U) -> Result<()>) -> Result<()> {
-        let Self(records, mut function) = self;
-        records.drain(
-            #[inline(always)]
-            move |record| match function(record)? {
-                Some(record) => sink(record),
-                None => Ok(()),
-            },
-        )
-    }
-}
-
 /// Turns each record into a cursor, and gives the records of those.
 pub struct FlatMap<C, F, Inner> {
     outer: C,

@@ -2,6 +2,7 @@
 
 mod boxed;
 pub(crate) mod cursor;
+mod filter_map;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::boxed::Boxed;
 pub use self::cursor::Cursor;
+pub(crate) use self::filter_map::FilterMap;
 
 /// The narrow operators since the last shuffle: the second parameter of an [`Rdd`](crate::Rdd).
 ///

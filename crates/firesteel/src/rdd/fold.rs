@@ -3,12 +3,14 @@
 use std::marker::PhantomData;
 use std::mem::needs_drop;
 use std::num::NonZeroU64;
-
+use std::rc::Rc;
 use std::sync::Arc;
 
 use firesteel_base::{Error, Result, Site};
 use firesteel_engine::{Shared, Task};
-use firesteel_shuffle::{ByHash, Collector, CollectorOptions, Fold, FoldingCollector, MapOutput};
+use firesteel_shuffle::{
+    ByHash, Collector, CollectorOptions, Fold, FoldingCollector, Groups, MapOutput,
+};
 use serde::{Deserialize, Serialize};
 
 use super::Rdd;
@@ -49,6 +51,13 @@ impl<V: Clone, F: Fn(V, V) -> Result<V> + Send + Sync + 'static> Folding<Option<
     }
 }
 
+// These two are no closures in the operators, whose types would name all the operators before.
+fn infallible<V>(f: impl Fn(V, V) -> V) -> impl Fn(V, V) -> Result<V> {
+    move |a, b| Ok(f(a, b))
+}
+
+fn keep_first((): (), (): ()) {}
+
 /// A function for each step. The first is given the zero and the second.
 struct Combine<S, A, M>(S, A, M);
 
@@ -85,7 +94,7 @@ impl<K: Key, V: Data, P: Pipeline<Item = (K, V)>> Rdd<(K, V), P> {
     where
         F: Fn(V, V) -> V + Send + Sync + 'static,
     {
-        self.reduce_by_key_at(Site::here("reduce_by_key"), move |a, b| Ok(f(a, b)))
+        self.reduce_by_key_at(Site::here("reduce_by_key"), infallible(f))
     }
 
     /// Like [`reduce_by_key`](Self::reduce_by_key), but `f` may fail the job.
@@ -113,12 +122,7 @@ impl<K: Key, V: Data, P: Pipeline<Item = (K, V)>> Rdd<(K, V), P> {
     where
         F: Fn(V, V) -> V + Send + Sync + 'static,
     {
-        self.fold_at(
-            Site::here("fold_by_key"),
-            Some(zero),
-            Bypass::Never,
-            Reduce(move |a, b| Ok(f(a, b))),
-        )
+        self.fold_at(Site::here("fold_by_key"), Some(zero), Bypass::Never, Reduce(infallible(f)))
     }
 
     /// Adds the values of each key to a neutral `zero` of another type, and merges the results.
@@ -198,23 +202,30 @@ impl<K: Key, V: Data, P: Pipeline<Item = (K, V)>> Rdd<(K, V), P> {
                 },
             ))
         });
-        self.keyed::<K, _, _, _>(site, vec![side], merging, |folding, mut groups, task| {
-            let folding = folding.clone();
-            cursor::from_fn(move || {
-                if !groups.next_group()? {
-                    return Ok(None);
-                }
-                folding.try_call(|folding| {
-                    let first = next_value(&mut groups, &task)?.expect("a group has a record");
-                    let mut state = codec::decode(first)?;
-                    while let Some(later) = next_value(&mut groups, &task)? {
-                        state = folding.merge(state, codec::decode(later)?)?;
-                    }
-                    Ok(Some((decode_key::<K>(groups.key())?, state)))
-                })
-            })
-        })
+        self.keyed::<K, _, _, _>(site, vec![side], merging, merged::<K, V, C, Z, F>)
     }
+}
+
+/// The reduce side: each key with its states merged.
+fn merged<K: Key, V: Data, C: Data, Z: Data, F: Folding<Z, V, C>>(
+    folding: &UserFn<F>,
+    mut groups: Groups<ByHash>,
+    task: Rc<Task>,
+) -> impl Cursor<Item = (K, C)> + use<K, V, C, Z, F> {
+    let folding = folding.clone();
+    cursor::from_fn(move || {
+        if !groups.next_group()? {
+            return Ok(None);
+        }
+        folding.try_call(|folding| {
+            let first = next_value(&mut groups, &task)?.expect("a group has a record");
+            let mut state = codec::decode(first)?;
+            while let Some(later) = next_value(&mut groups, &task)? {
+                state = folding.merge(state, codec::decode(later)?)?;
+            }
+            Ok(Some((decode_key::<K>(groups.key())?, state)))
+        })
+    })
 }
 
 impl<T: Key, P: Pipeline<Item = T>> Rdd<T, P> {
@@ -222,7 +233,7 @@ impl<T: Key, P: Pipeline<Item = T>> Rdd<T, P> {
     #[track_caller]
     pub fn distinct(&self) -> Rdd<T, impl Pipeline<Item = T> + use<T, P>> {
         let site = Site::here("distinct");
-        self.as_keys(site).reduce_by_key_at(site, |(), ()| Ok(())).keys_at(site)
+        self.as_keys(site).reduce_by_key_at(site, infallible(keep_first)).keys_at(site)
     }
 }
 

@@ -71,13 +71,7 @@ impl<K: Key, V: Data, P: Pipeline<Item = (K, V)>> Rdd<(K, V), P> {
         other: &Rdd<(K, W), Q>,
     ) -> Rdd<OuterRow<K, V, W>, impl Pipeline<Item = OuterRow<K, V, W>> + use<K, V, P, W, Q>> {
         let sides = vec![other.pairs_side(site, Some(RIGHT)), self.pairs_side(site, Some(LEFT))];
-        self.keyed::<K, _, _, _>(site, sides, (), |(), groups, task| OuterJoin {
-            groups,
-            at_left_record: false,
-            right: Group::default(),
-            pairing: None,
-            task,
-        })
+        self.keyed::<K, _, _, _>(site, sides, (), OuterJoin::new)
     }
 }
 
@@ -92,6 +86,10 @@ struct OuterJoin<K, V, W> {
 }
 
 impl<K: Key, V: Data, W: Data> OuterJoin<K, V, W> {
+    fn new((): &(), groups: Groups<ByHash>, task: Rc<Task>) -> Self {
+        Self { groups, at_left_record: false, right: Group::default(), pairing: None, task }
+    }
+
     fn read_right_side(&mut self) -> Result<()> {
         let mut right =
             GroupBuilder::reusing(std::mem::take(&mut self.right), self.task.workspace());

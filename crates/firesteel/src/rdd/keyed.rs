@@ -89,19 +89,7 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
         R: Fn(&S, Groups<ByHash>, Rc<Task>) -> C + Copy + Send + Sync + 'static,
     {
         let gather = Planned::<Gather>::default();
-        let pipeline = code(
-            (gather.clone(), state, Captureless::new(site, read)),
-            |state, partition, task| {
-                let ((gather, state, read), task) = (state.clone(), task.clone());
-                let each = gather.get().buckets_in_a_partition;
-                Ok(FlatMap::new(
-                    cursor::over(partition * each..(partition + 1) * each),
-                    move |bucket| {
-                        Ok(read(&state, gather.get().open::<K>(bucket, &task)?, task.clone()))
-                    },
-                ))
-            },
-        );
+        let pipeline = gathered::<K, _, _, _>(gather.clone(), state, Captureless::new(site, read));
         let named = sides.iter().find_map(|side| side.named_partitions);
         let placement = match sides[0].placement {
             Some(shared @ Placement::Function { partitions, .. })
@@ -120,6 +108,24 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
         rdd.node.expect_shuffles(moved);
         rdd.shuffled().placed(Some(placement))
     }
+}
+
+/// It stands apart from `Rdd`, so that its type does not name the operators before the shuffle.
+fn gathered<K: Key, S: State, C: Cursor, R>(
+    gather: Planned<Gather>,
+    state: S,
+    read: Captureless<R>,
+) -> impl Pipeline<Item = C::Item>
+where
+    R: Fn(&S, Groups<ByHash>, Rc<Task>) -> C + Copy + Send + Sync + 'static,
+{
+    code((gather, state, read), |state, partition, task| {
+        let ((gather, state, read), task) = (state.clone(), task.clone());
+        let each = gather.get().buckets_in_a_partition;
+        Ok(FlatMap::new(cursor::over(partition * each..(partition + 1) * each), move |bucket| {
+            Ok(read(&state, gather.get().open::<K>(bucket, &task)?, task.clone()))
+        }))
+    })
 }
 
 struct Planner {

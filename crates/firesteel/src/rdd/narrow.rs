@@ -1,5 +1,6 @@
 //! Operators that work on one record, or one partition, at a time.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -8,8 +9,8 @@ use firesteel_engine::Task;
 
 use super::Rdd;
 use crate::data::hash;
-use crate::pipeline::cursor::{FilterMap, FlatMap};
-use crate::pipeline::{Cursor, State, UserFn, code};
+use crate::pipeline::cursor::FlatMap;
+use crate::pipeline::{Cursor, FilterMap, State, UserFn, code};
 use crate::{Data, Failure, Pipeline, Records};
 
 impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
@@ -205,9 +206,12 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
                 let cause = format_args!("the fraction {fraction} is not between 0 and 1");
                 return Err(Error::invalid(cause).in_operator(site));
             }
-            let mut random = fastrand::Rng::with_seed(hash::of(&(seed, partition)).get());
-            let keep = move |record| Ok((random.f64() < fraction).then_some(record));
-            Ok(FilterMap(parent.open(partition, task)?, keep))
+            let random = fastrand::Rng::with_seed(hash::of(&(seed, partition)).get());
+            let keep = move |random: &RefCell<fastrand::Rng>, record: T| {
+                Ok((random.borrow_mut().f64() < fraction).then_some(record))
+            };
+            let (parent, function) = (parent.open(partition, task)?, UserFn::new(site, keep));
+            Ok(FilterMap { parent, state: RefCell::new(random), function })
         });
         self.narrow(site, sampled).placed(self.placement)
     }
@@ -221,14 +225,8 @@ impl<T, P: Pipeline<Item = T>> Rdd<T, P> {
     where
         F: Fn(&C, T) -> Result<Option<U>> + Send + Sync + 'static,
     {
-        let state = (self.pipeline.clone(), value, UserFn::new(site, f));
-        let mapped = code(state, |(parent, value, f), partition, task| {
-            let (value, f) = (value.clone(), f.clone());
-            Ok(FilterMap(parent.open(partition, task)?, move |record| {
-                f.try_call(|f| f(&value, record))
-            }))
-        });
-        self.narrow(site, mapped)
+        let (parent, function) = (self.pipeline.clone(), UserFn::new(site, f));
+        self.narrow(site, FilterMap { parent, state: value, function })
     }
 
     /// A map of our own, which leaves any keys where they are.
