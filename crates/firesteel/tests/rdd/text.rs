@@ -105,3 +105,26 @@ fn records_are_written_with_tabs_and_commas() {
     let rest = format!("\t-{}\t\ttrue\t1.5,-2\ta,b", i128::MAX);
     assert_eq!(line, [b"\xff", rest.as_bytes()].concat());
 }
+
+#[test]
+fn fields_order_and_utf8_agree_with_those_of_slices() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    // Zero pads a short text, and 0x80 to 0x8f give its length.
+    let alphabet = [0, b',', b'a', b'a', b'a', b'a', b'a', b'a', 0x83, 0x8f, 0xc3];
+    let mut previous = Vec::new();
+    for _ in 0..20_000 {
+        let letters = &alphabet[..rng.usize(1..=alphabet.len())];
+        let bytes: Vec<u8> = (0..rng.usize(..70)).map(|_| *rng.choice(letters).unwrap()).collect();
+        let (text, separator) = (Text::new(&bytes), *rng.choice(&alphabet).unwrap());
+        let is_separator = |byte: &u8| *byte == separator;
+
+        let fields: Vec<_> = bytes.split(is_separator).map(Text::new).collect();
+        assert_eq!(text.clone().fields(separator).collect::<Vec<_>>(), fields);
+        let halves = |at| (Text::new(&bytes[..at]), Text::new(&bytes[at + 1..]));
+        assert_eq!(text.split_once(separator), bytes.iter().position(is_separator).map(halves));
+        assert_eq!(text.to_str().ok(), str::from_utf8(&bytes).ok());
+        assert_eq!(text.cmp(&Text::new(&previous)), bytes.cmp(&previous));
+        assert_eq!(text.as_bytes(), bytes);
+        previous = bytes;
+    }
+}

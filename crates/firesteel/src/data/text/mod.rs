@@ -1,6 +1,7 @@
 //! [`Text`], the record of a text file.
 
 mod buffer;
+mod fields;
 mod repr;
 mod words;
 
@@ -13,6 +14,7 @@ use std::str::FromStr;
 use firesteel_base::{Error, ErrorKind, Result};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
+use self::fields::Ends;
 pub use self::repr::Text;
 pub use self::words::Words;
 
@@ -29,20 +31,27 @@ impl Text {
     /// The parts between `separator`s, empty ones too.
     #[inline]
     pub fn fields(self, separator: u8) -> impl Iterator<Item = Text> {
-        let mut start = 0;
-        std::iter::from_fn(move || {
-            let rest = self.get(start..)?;
-            let len = memchr::memchr(separator, rest).unwrap_or(rest.len());
-            start += len + 1;
-            Some(Self::new(&rest[..len]))
-        })
+        let (mut start, mut ends) = (0, Ends::default());
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                if start > self.len() {
+                    return None;
+                }
+                let end = ends.next(&self, separator);
+                Some(self.part(std::mem::replace(&mut start, end + 1), end))
+            },
+        )
     }
 
     /// What comes before the first `separator`, and what comes after it.
     #[inline]
     pub fn split_once(&self, separator: u8) -> Option<(Text, Text)> {
-        memchr::memchr(separator, self)
-            .map(|at| (Self::new(&self[..at]), Self::new(&self[at + 1..])))
+        let at = Ends::default().next(self, separator);
+        if at == self.len() {
+            return None;
+        }
+        Some((self.part(0, at), self.part(at + 1, self.len())))
     }
 
     /// Whether `part` occurs in the text.
@@ -54,7 +63,10 @@ impl Text {
     /// The text as a `str`, or an error that quotes it if it is not UTF-8.
     #[inline]
     pub fn to_str(&self) -> Result<&str> {
-        str::from_utf8(self).map_err(|why| self.is_not("UTF-8", why))
+        match self.as_short_ascii() {
+            Some(text) => Ok(text),
+            None => str::from_utf8(self).map_err(|why| self.is_not("UTF-8", why)),
+        }
     }
 
     /// The value that the text spells, or an error that quotes it.
@@ -117,13 +129,6 @@ impl PartialEq<str> for Text {
     #[inline]
     fn eq(&self, other: &str) -> bool {
         *self == other
-    }
-}
-
-impl Ord for Text {
-    #[inline]
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.as_bytes().cmp(other)
     }
 }
 

@@ -8,6 +8,7 @@
 //!
 //! A text of up to 15 bytes is always inline, so comparing or hashing it takes two numbers.
 
+use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 use std::mem::ManuallyDrop;
 use std::num::NonZeroU64;
@@ -68,13 +69,16 @@ impl Text {
         }
         // Two loads that overlap take any length without a loop.
         let bits = if let (Some(low), Some(high)) = (bytes.first_chunk(), bytes.last_chunk()) {
-            let [low, high] = [low, high].map(|part| u128::from(u64::from_le_bytes(*part)));
-            low | high << (8 * (len - 8))
+            let (low, high) = (u64::from_le_bytes(*low), u64::from_le_bytes(*high));
+            u128::from(low) | u128::from(high) << (8 * (len - 8))
         } else if let (Some(low), Some(high)) = (bytes.first_chunk(), bytes.last_chunk()) {
-            let [low, high] = [low, high].map(|part| u64::from(u32::from_le_bytes(*part)));
-            u128::from(low | high << (8 * (len - 4)))
+            let (low, high) = (u32::from_le_bytes(*low), u32::from_le_bytes(*high));
+            u128::from(u64::from(low) | u64::from(high) << (8 * (len - 4)))
+        } else if len > 0 {
+            let byte = |at: usize| u32::from(bytes[at]) << (8 * at);
+            u128::from(byte(0) | byte(len / 2) | byte(len - 1))
         } else {
-            bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte))
+            0
         };
         Self::inline(bits, len)
     }
@@ -86,6 +90,40 @@ impl Text {
             (Some(keep), Some(bytes)) => Self::inline(u128::from_le_bytes(*bytes) & keep, len),
             _ => Self::in_buffer(&padded[..len]),
         }
+    }
+
+    /// The 16 bytes from `start` on. Those past the end mean nothing.
+    #[inline(always)]
+    pub(super) fn window(&self, start: usize) -> u128 {
+        let start = start.min(self.len());
+        match self.inline_bits() {
+            Some(bits) => bits >> (8 * start),
+            // SAFETY: `start` is at most the length, and the buffer has 16 bytes of padding.
+            None => unsafe { self.head.add(start).cast::<u128>().read_unaligned() },
+        }
+    }
+
+    /// A copy of the bytes from `start` to `end`, which lie in the text.
+    #[inline(always)]
+    pub(super) fn part(&self, start: usize, end: usize) -> Self {
+        match KEEP.get(end - start) {
+            Some(keep) => Self::inline(self.window(start) & keep, end - start),
+            None => Self::in_buffer(&self[start..end]),
+        }
+    }
+
+    /// The text as a `str`, if it is short and ASCII, which takes no loop to find out.
+    #[inline(always)]
+    pub(super) fn as_short_ascii(&self) -> Option<&str> {
+        let high_bits = u128::from_ne_bytes([0x80; 16]) & KEEP[MAX_INLINE];
+        // SAFETY: ASCII is UTF-8.
+        (self.inline_bits()? & high_bits == 0).then(|| unsafe { str::from_utf8_unchecked(self) })
+    }
+
+    /// Both words as one number, if they hold the bytes.
+    #[inline(always)]
+    fn inline_bits(&self) -> Option<u128> {
+        self.is_inline().then(|| u128::from(self.tail.get()) << 64 | self.head.addr() as u128)
     }
 
     #[inline(always)]
@@ -179,13 +217,23 @@ impl PartialEq for Text {
 
 impl Eq for Text {}
 
+impl Ord for Text {
+    #[inline(always)]
+    fn cmp(&self, other: &Self) -> Ordering {
+        match (self.inline_bits(), other.inline_bits()) {
+            // The length comes last, and puts `a` before `a\0`.
+            (Some(a), Some(b)) => a.swap_bytes().cmp(&b.swap_bytes()),
+            _ => self.as_bytes().cmp(other),
+        }
+    }
+}
+
 impl Hash for Text {
     #[inline(always)]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        if self.is_inline() {
-            state.write_u128(u128::from(self.tail.get()) << 64 | self.head.addr() as u128);
-        } else {
-            self.as_bytes().hash(state);
+        match self.inline_bits() {
+            Some(bits) => state.write_u128(bits),
+            None => self.as_bytes().hash(state),
         }
     }
 }
