@@ -11,7 +11,7 @@ use crate::key::{column, common_prefix};
 use crate::{KeyPolicy, Order};
 
 /// How many entries ahead a walk over the index asks for their records.
-const LOOK_AHEAD: usize = 12;
+const LOOK_AHEAD: usize = 32;
 
 /// One record in the index: its partition, 64 bits of its key and its offset, as one number.
 ///

@@ -45,6 +45,15 @@ fn cursor(contestant: Contestant) -> usize {
     contestant as u32 as usize
 }
 
+/// Chooses each half by itself. The compiler takes a choice of whole numbers for a minimum, forgets
+/// that it is unpredictable, and makes it a branch.
+#[inline(always)]
+fn in_order(a: Contestant, b: Contestant) -> (Contestant, Contestant) {
+    let half = |shift: u32| select_unpredictable(a < b, (a >> shift) as u64, (b >> shift) as u64);
+    let low = u128::from(half(64)) << 64 | u128::from(half(0));
+    (low, a ^ b ^ low)
+}
+
 /// Codes `key` against an earlier key, with which it shares its first `shared` bytes and no more.
 #[inline(always)]
 fn code(key: &[u8], shared: usize, cursor: usize) -> Contestant {
@@ -63,13 +72,15 @@ pub(super) struct LoserTree<P> {
     /// Empty until the first advance. Cursor `i` enters at node `(cursors + i) / 2`.
     nodes: Vec<Contestant>,
     winner: usize,
+    /// The number with which the winner won.
+    won: Contestant,
     /// Whether the winner's key is known to equal the one before it.
     pub repeats: bool,
 }
 
 impl<P: KeyPolicy> LoserTree<P> {
     pub fn new(policy: P, cursors: Vec<RunCursor>) -> Self {
-        Self { policy, cursors, nodes: Vec::new(), winner: 0, repeats: false }
+        Self { policy, cursors, nodes: Vec::new(), winner: 0, won: 0, repeats: false }
     }
 
     #[cold]
@@ -87,7 +98,7 @@ impl<P: KeyPolicy> LoserTree<P> {
             (winners[node], self.nodes[node]) =
                 self.play(winners[2 * node], winners[2 * node + 1])?;
         }
-        self.winner = cursor(winners[1]);
+        (self.winner, self.won) = (cursor(winners[1]), winners[1]);
         Ok(rank(winners[1]) != SPENT)
     }
 
@@ -109,7 +120,7 @@ impl<P: KeyPolicy> LoserTree<P> {
     /// The winner and the loser.
     #[inline(always)]
     fn play(&self, a: Contestant, b: Contestant) -> Result<(Contestant, Contestant)> {
-        let (low, high) = select_unpredictable(a < b, (a, b), (b, a));
+        let (low, high) = in_order(a, b);
         if matches!(P::ORDER, Order::Bytes | Order::Custom) && (a ^ b) >> 32 == 0 {
             return self.play_by_keys(low, high);
         }
@@ -157,12 +168,17 @@ impl<P: KeyPolicy> Records for LoserTree<P> {
         if self.repeats {
             return Ok(true);
         }
+        // So does a key with the same hash, though it may be another key.
+        if P::ORDER == Order::Hash && rising == self.won {
+            return Ok(rank(rising) != SPENT);
+        }
         let mut node = (self.nodes.len() + self.winner) / 2;
         while node > 0 {
             (rising, self.nodes[node]) = self.play(rising, self.nodes[node])?;
             node /= 2;
         }
         (self.winner, self.repeats) = (cursor(rising), rank(rising) == DUPLICATE);
+        self.won = rising;
         Ok(rank(rising) != SPENT)
     }
 
