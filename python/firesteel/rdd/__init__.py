@@ -135,8 +135,15 @@ class RDD(Generic[T_co]):
         return graph.explain(format)
 
     def toDebugString(self) -> bytes:
-        """This RDD, and below it the stages that `explain` gives."""
-        return f"({self.getNumPartitions()}) {self!r}\n{self.explain().rstrip()}".encode()
+        """This RDD and its sources, and below them the stages that `explain` gives."""
+        seen, stack = {self: None}, [self]
+        while stack:
+            parents = [parent for parent in stack.pop()._parents if parent not in seen]
+            seen |= dict.fromkeys(parents)
+            stack += parents
+        shown = (rdd for rdd in seen if rdd is self or not rdd._parents)
+        heading = ", from ".join(f"({rdd.getNumPartitions()}) {rdd!r}" for rdd in shown)
+        return f"{heading}\n{self.explain().rstrip()}".encode()
 
     def __repr__(self) -> str:
         kind = _SPARK_CLASSES.get(self._operator, "PythonRDD")
