@@ -1,4 +1,7 @@
-"""The workloads on Ray, and the cluster that they run on. `bench/ray` starts this."""
+"""The workloads on Ray, and the cluster that they run on. `bench/ray` starts this.
+
+Peak memory here includes the whole cluster's, whoever the contestant is.
+"""
 
 import json
 import os
@@ -15,7 +18,7 @@ from bench.workloads import WORKLOADS, Workload
 OBJECT_STORE_BYTES = 3 << 30
 
 
-def timed(name: str, *arguments: str) -> Contestant:
+def timed(name: str, version: str, *arguments: str) -> Contestant:
     """Its own time runs from its first task to its end."""
 
     def command(job: Job) -> Command:
@@ -27,7 +30,7 @@ def timed(name: str, *arguments: str) -> Contestant:
         first = next(event for event in events if event["event"] == "task_started")
         return float(events[-1]["time"] - first["time"]) / 1e6
 
-    return Contestant(name, command, lambda: "", own_seconds=own_seconds)
+    return Contestant(name, command, lambda: version, own_seconds=own_seconds)
 
 
 def ray_data(task: str) -> Contestant:
@@ -42,8 +45,8 @@ def on_ray(workload: Workload) -> Workload:
         workload,
         name=f"ray-{workload.name}",
         title=f"{workload.title}, on Ray",
-        subject=timed("firesteel", workload.name, "--master=ray"),
-        peers=[timed("local", workload.name), ray_data(workload.name)],
+        subject=timed("firesteel", "", workload.name, "--master=ray"),
+        peers=[timed("local", "is firesteel on threads", workload.name), ray_data(workload.name)],
     )
 
 

@@ -122,6 +122,7 @@ def test_a_rust_program_is_sent_to_the_nodes(cluster):
     local = cluster.run(kmeans).stdout
     assert len(local.splitlines()) == 3
     assert cluster.run(kmeans, "--master", "ray").stdout == local
+    cluster.wait_until_clean()
 
 
 @pytest.mark.parametrize("memory", ["16M", "600M"])

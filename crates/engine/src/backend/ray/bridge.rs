@@ -71,7 +71,7 @@ pub enum Order {
     },
     /// Takes note of the shared folder as it is. Nodes get it before any later message.
     Share,
-    /// The driver is alive, and will delete its own files.
+    /// Ends the nodes, and then the bridge. The driver will delete its own files.
     End,
 }
 

@@ -76,6 +76,10 @@ class Node:
             write(path, entry)
         self.channel.sendall(frames)
 
+    def end(self) -> None:
+        """`receive` comes to its end when the node process has, and its folder is deleted."""
+        self.channel.shutdown(socket.SHUT_WR)
+
     def receive(self) -> tuple[bytes, bytes, dict[str, bytes]] | None:
         """Frames, what tasks have printed and what they have published. None at the end."""
         ready, _, _ = select.select([self.channel.fileno(), self.output], [], [])

@@ -46,6 +46,11 @@ class Driver:
         self.tell("failed", why=why)
         os._exit(1)
 
+    def end(self) -> NoReturn:
+        self.unshown.put(None)
+        self.showing.join()
+        os._exit(0)
+
     def guard(self, work: Callable[..., None], *arguments: object) -> None:
         """Runs `work`, whose failure ends the bridge."""
         try:
@@ -59,14 +64,10 @@ class Driver:
         return thread
 
     def listen(self) -> NoReturn:
-        """Ends this process with the driver. Ray then ends the actors, and frees the CPUs."""
+        """Ends this process if the driver dies. Ray then ends the actors, and frees the CPUs."""
         with suppress(OSError, ValueError), self.socket.makefile("rb") as orders:
             for line in orders:
                 order = json.loads(line)
-                if order["order"] == "end":
-                    self.unshown.put(None)
-                    self.showing.join()
-                    os._exit(0)
                 self.orders.put((order, orders.read(order.pop("bytes"))))
         shutil.rmtree(SCRATCH, ignore_errors=True)
         os._exit(1)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from threading import Thread
 from typing import Any
 
 import ray
@@ -19,6 +20,7 @@ from ray_files import SHARED, Entry, SharedFolder
 CLUSTER_INTERVAL = 1.0
 SHORTEST_POLL = 0.002
 LONGEST_POLL = 0.25
+CLEAN_UP_WAIT = 3.0
 SILENT_WAIT = 10.0
 
 
@@ -37,6 +39,7 @@ class Bridge:
         self.driver = driver
         self.shared = SharedFolder(SCRATCH / SHARED)
         self.actors: dict[int, tuple[Any, queue.SimpleQueue[bytes | None]]] = {}
+        self.receivers: dict[int, Thread] = {}
         self.groups: dict[int, Any] = {}
         # When each lease that Ray has yet to grant was asked for.
         self.ungranted: dict[int, float] = {}
@@ -44,7 +47,7 @@ class Bridge:
         # So a node needs nothing but Ray.
         for module in ray_actor, ray_files:
             ray.cloudpickle.register_pickle_by_value(module)
-        self.node_class = ray.remote(num_cpus=0, max_concurrency=2, max_restarts=0)(ray_actor.Node)
+        self.node_class = ray.remote(num_cpus=0, max_concurrency=3, max_restarts=0)(ray_actor.Node)
         self.start_arguments = [ray.put(program)] if program else None, environment, tmp_dir
         self.most_cpus = None
         # Ray has no public way to tell whether there is an autoscaler.
@@ -120,6 +123,7 @@ class Bridge:
 
     def stop(self, actor: int) -> None:
         handle, outbox = self.actors.pop(actor)
+        self.receivers.pop(actor, None)
         outbox.put(None)
         ray.kill(handle)
 
@@ -128,6 +132,15 @@ class Bridge:
 
     def share(self) -> None:
         self.shared.look()
+
+    def end(self) -> None:
+        """Lets the nodes clean up first, so that nothing is left when the driver has ended."""
+        deadline = time.monotonic() + CLEAN_UP_WAIT
+        for handle, _ in self.actors.values():
+            handle.end.remote()
+        for receiver in list(self.receivers.values()):
+            receiver.join(deadline - time.monotonic())
+        self.driver.end()
 
     def attend(self, work: Callable[..., None], actor: int, *arguments: object) -> None:
         """A call that fails may or may not have run, so the actor is of no more use."""
@@ -143,7 +156,7 @@ class Bridge:
         self.driver.tell(
             "started", ray.get(handle.start.remote(*self.start_arguments)), actor=actor
         )
-        self.driver.spawn(self.attend, self.receive_all, actor, handle)
+        self.receivers[actor] = self.driver.spawn(self.attend, self.receive_all, actor, handle)
         has: dict[str, tuple[object, Entry]] = {}
         while True:
             frames = [outbox.get(), *(outbox.get() for _ in range(outbox.qsize()))]
