@@ -70,7 +70,7 @@ def example(name: str, *arguments: str) -> Contestant:
     """One of the Rust API's examples, whose last arguments are input, output and threads."""
 
     def command(job: Job) -> Command:
-        program = (release_example(name), *arguments)
+        program: Command = [release_example(name), *arguments]
         return ["env", f"TMPDIR={job.tmp}", *program, job.input, job.output, str(job.threads)]
 
     return Contestant("firesteel", command, lambda: "")

@@ -5,6 +5,7 @@ The text inputs hold no tabs, so a line is one unquoted field. A streaming plan 
 """
 
 import sys
+from collections.abc import Callable
 
 import polars as pl
 
@@ -41,7 +42,7 @@ def pagerank() -> pl.LazyFrame:
     return ranks.select("page", (pl.col("rank") * 1000 + 0.314159).cast(pl.Int64))
 
 
-plans = {
+plans: dict[str, Callable[[], pl.LazyFrame]] = {
     "wordcount": lambda: words.group_by("word").len(),
     "sort": lambda: lines.sort("line"),
     "join": join,
