@@ -141,8 +141,10 @@ class DataFrameReader(_Settings):
             if self._session.sparkContext.master.startswith("ray"):
                 # Only the driver can write there, and all nodes get a copy.
                 with Path(scratch, "lines").open("wb") as file:
+                    line: object
                     for line in source.toLocalIterator():
-                        file.write(b"%s\n" % (line if type(line) is bytes else str(line).encode()))
+                        text = line if isinstance(line, bytes) else str(line).encode()
+                        file.write(text + b"\n")
             else:
                 # In one file, so that only the first line is a header.
                 (source.coalesce(1) if self._format == "csv" else source).saveAsTextFile(folder)
